@@ -1,0 +1,69 @@
+"""Forecasting benchmarks as tests.
+
+Names load on first use: pytest imports this package in every run of the environment, with or without a suite.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from shiftbench.data.dataset import Dataset
+    from shiftbench.data.inputs import Inputs, Windows
+    from shiftbench.data.split import Split
+    from shiftbench.errors import NotApplicable, ShiftbenchError
+    from shiftbench.evaluation.suite import Suite
+    from shiftbench.metrics.base import Metric, Scored
+    from shiftbench.models.base import Forecast, Forecaster
+    from shiftbench.models.cards import ModelCard
+    from shiftbench.results.results import Results
+    from shiftbench.runner import run
+    from shiftbench.shifts.base import Shift
+    from shiftbench.shifts.task import Task
+
+__all__ = [
+    "Dataset",
+    "Forecast",
+    "Forecaster",
+    "Inputs",
+    "Metric",
+    "ModelCard",
+    "NotApplicable",
+    "Results",
+    "Scored",
+    "Shift",
+    "ShiftbenchError",
+    "Split",
+    "Suite",
+    "Task",
+    "Windows",
+    "run",
+]
+
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Forecast": "models.base",
+    "Forecaster": "models.base",
+    "Inputs": "data.inputs",
+    "Metric": "metrics.base",
+    "ModelCard": "models.cards",
+    "NotApplicable": "errors",
+    "Results": "results.results",
+    "Scored": "metrics.base",
+    "Shift": "shifts.base",
+    "ShiftbenchError": "errors",
+    "Split": "data.split",
+    "Suite": "evaluation.suite",
+    "Task": "shifts.task",
+    "Windows": "data.inputs",
+    "run": "runner",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'shiftbench' has no attribute {name!r}")
+        return getattr(import_module(f"shiftbench.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

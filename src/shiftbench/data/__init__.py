@@ -1,0 +1,1 @@
+"""Dataset governance: reading, validating, splitting and windowing panels."""

@@ -1,0 +1,25 @@
+"""Names for the array types."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
+Names: TypeAlias = NDArray[np.object_]
+Times: TypeAlias = NDArray[Any]  # datetime64[us], or int64 for data on integer steps
+Picks: TypeAlias = Ints | Mask | slice
+
+A = TypeVar("A", bound=NDArray[Any])
+
+
+def read_only(array: A) -> A:
+    array.flags.writeable = False
+    return array
+
+
+def count_up(counts: Ints) -> Ints:
+    """0 to n - 1 for each n in `counts`, end to end."""
+    return np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

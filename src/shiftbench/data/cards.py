@@ -1,0 +1,60 @@
+"""Data cards: what the user declares about a dataset, and what is measured from it."""
+
+import datetime as dt
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+
+from shiftbench.data.moments import is_moment
+from shiftbench.errors import ShiftbenchError, refuse_keywords
+
+
+class Card(BaseModel):
+    """A frozen, validated record whose errors are one line."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def __init__(self, **fields: Any) -> None:
+        owner = type(self).__name__
+        refuse_keywords(owner, fields, type(self).model_fields)
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            field = problem["loc"][0]
+            given = f"{field}={fields[str(field)]!r}" if field in fields else field
+            raise ShiftbenchError(f"{owner}: {given}: {problem['msg'].removeprefix('Value error, ')}.") from None
+
+
+class Provenance(Card):
+    """The card fields that `Dataset.from_file` and `from_frame` take."""
+
+    description: str = "unknown"
+    credit: str = "unknown"
+    licence: str = "unknown"
+    url: str = "unknown"
+    interventions: dict[str, str | int | dt.datetime | dt.date] = {}  # what happened, to when it took effect
+
+    @field_validator("interventions")
+    @classmethod
+    def _dated(cls, interventions: dict[str, Any]) -> dict[str, Any]:
+        for when in interventions.values():
+            if not isinstance(when, int) and not is_moment(when):
+                raise ValueError(f"{when!r} is not an ISO 8601 time or an integer step")
+        return interventions
+
+
+class DataCard(Provenance):
+    name: str
+    series: int
+    observed: int
+    missing: int
+    start: str
+    end: str
+    frequency: str | None
+    season: int
+    past: tuple[str, ...]
+    known: tuple[str, ...]
+    split: str
+    excluded_series: tuple[str, ...]  # too short for the split, under short_series="exclude"
+    fingerprint: str

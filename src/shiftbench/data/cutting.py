@@ -1,0 +1,94 @@
+"""Cutting windows out of a panel, and filling their gaps for models that cannot take them."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from shiftbench.data.arrays import Floats
+from shiftbench.data.inputs import Inputs
+from shiftbench.data.panel import Panel
+from shiftbench.data.windows import Origins
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What every window of a cell has in common."""
+
+    context: int
+    horizon: int
+    season: int
+    seed: int
+    quantiles: tuple[float, ...]
+
+
+def gather(panel: Panel, values: Floats, origins: Origins, before: int, after: int) -> Floats:
+    """Rows `[o - before, o + after)` of `values` [position, ...], with NaN where they precede their series."""
+    if not values.size or not len(origins):
+        return np.empty((len(origins), before + after, *values.shape[1:]))
+    first = panel.offsets[origins.series] + origins.rows - before
+    cut: Floats
+    if origins.rows.min() >= before:
+        cut = np.moveaxis(sliding_window_view(values, before + after, axis=0), -1, 1)[first]
+    else:
+        steps = np.arange(before + after)
+        cut = values[np.maximum(first[:, None] + steps, 0)]
+        cut[steps < (before - origins.rows)[:, None]] = np.nan
+    return cut
+
+
+def cut_inputs(panel: Panel, origins: Origins, layout: Layout, train_std: Floats | None = None) -> Inputs:
+    return Inputs(
+        target=gather(panel, panel.values, origins, layout.context, 0),
+        past=gather(panel, panel.past, origins, layout.context, 0),
+        known=gather(panel, panel.known, origins, layout.context, layout.horizon),
+        past_names=panel.past_names,
+        known_names=panel.known_names,
+        entity=panel.entities[origins.series],
+        horizon=layout.horizon,
+        season=layout.season,
+        seed=layout.seed,
+        quantiles=layout.quantiles,
+        train_std=None if train_std is None else train_std[origins.series],
+        _frequency=panel.frequency,
+        _origin_times=panel.time_at(origins.series, origins.rows),
+    )
+
+
+def fill_gaps(inputs: Inputs, panel: Panel, origins: Origins) -> Inputs:
+    """Forward-fill each context. What was never observed, in the context or before it, stays NaN."""
+    context_start = origins.rows - inputs.target.shape[1]
+    filled: dict[str, Any] = {}
+    for name, columns in (
+        ("target", [panel.values]),
+        ("past", [_channel(panel.past, panel.past_names, name) for name in inputs.past_names]),
+        ("known", [_channel(panel.known, panel.known_names, name) for name in inputs.known_names]),
+    ):
+        array = getattr(inputs, name)
+        if not np.isnan(array).any():
+            continue
+        channels = _forward_fill(array.reshape(*array.shape[:2], -1))  # [window, row, channel]
+        for window, channel in np.argwhere(np.isnan(channels[:, 0])):
+            first = panel.offsets[origins.series[window]]
+            channels[window, :, channel] = _last_value(columns[channel][first : first + max(context_start[window], 0)])
+        filled[name] = channels.reshape(array.shape)
+    return dataclasses.replace(inputs, **filled) if filled else inputs
+
+
+def _forward_fill(values: Floats) -> Floats:
+    """Fill along axis 1; a leading gap takes the first observed value."""
+    seen = ~np.isnan(values)
+    latest = np.maximum.accumulate(np.where(seen, np.arange(values.shape[1])[:, None], 0), axis=1)
+    return np.take_along_axis(values, np.maximum(latest, seen.argmax(axis=1)[:, None]), axis=1)
+
+
+def _channel(values: Floats, names: tuple[str, ...], name: str) -> Floats:
+    """A covariate's column; empty for one that a shift has invented."""
+    return values[:, names.index(name)] if name in names else np.empty(0)
+
+
+def _last_value(history: Floats) -> float:
+    seen = history[~np.isnan(history)]
+    return float(seen[-1]) if len(seen) else np.nan

@@ -1,0 +1,120 @@
+"""What a forecaster is given."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats, Names, Times, read_only
+from shiftbench.data.frequency import Frequency
+from shiftbench.errors import ShiftbenchError, refuse_keywords
+
+_ARRAYS = ("target", "past", "known", "entity", "train_std", "_origin_times", "_times")
+_CHANGEABLE = (
+    "target",
+    "past",
+    "known",
+    "past_names",
+    "known_names",
+    "times",
+    "season",
+    "horizon",
+    "quantiles",
+    "seed",
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inputs:
+    """A batch of windows, without their truth. Arrays are read-only copies that share nothing with the dataset."""
+
+    target: Floats  # [window, context]
+    past: Floats  # [window, context, channel]
+    known: Floats  # [window, context + horizon, channel]
+    past_names: tuple[str, ...]
+    known_names: tuple[str, ...]
+    entity: Names  # [window]
+    horizon: int
+    season: int
+    seed: int
+    quantiles: tuple[float, ...]  # the suite's levels and the ends of its interval, ascending
+    train_std: Floats | None  # [window], for shifts; None when a model sees it
+    _frequency: Frequency = field(repr=False)
+    _origin_times: Times = field(repr=False)  # [window]
+    _times: Times | None = field(default=None, repr=False)  # set when a shift has replaced them
+
+    def __post_init__(self) -> None:
+        for name in _ARRAYS:
+            if (array := getattr(self, name)) is not None:
+                # A view would let a model reach later windows, and so this one's truth, through `.base`.
+                object.__setattr__(self, name, read_only(array if array.base is None else array.copy()))
+
+    def __len__(self) -> int:
+        return len(self.entity)
+
+    @property
+    def frequency(self) -> str | None:
+        """The spacing of rows as pandas names it, such as `"h"` or `"MS"`; `None` for bare integer steps."""
+        return self._frequency.alias
+
+    @cached_property
+    def times(self) -> Times:
+        """The time of every context and horizon row. [window, context + horizon]"""
+        if self._times is not None:
+            return self._times
+        rows = np.arange(-self.target.shape[1], self.horizon)
+        return read_only(self._frequency.advance(self._origin_times[:, None], rows))
+
+    def replace(self, **changes: Any) -> "Inputs":
+        """A copy with other values. The windows stay the same ones, and the arrays must agree on their shapes."""
+        refuse_keywords("Inputs.replace", changes, _CHANGEABLE)
+        for name in changes.keys() & {"target", "past", "known"}:
+            changes[name] = np.array(np.ma.filled(np.ma.asarray(changes[name], dtype=np.float64), np.nan))
+        for name in changes.keys() & {"past_names", "known_names", "quantiles"}:
+            changes[name] = tuple(changes[name])
+        if "times" in changes:
+            changes["_times"] = np.array(changes.pop("times"))
+        changed = dataclasses.replace(self, **changes)
+        changed._check_shapes()
+        return changed
+
+    def _check_shapes(self) -> None:
+        if self.target.ndim != 2 or len(self.target) != len(self):
+            raise ShiftbenchError(f"target must have shape [{len(self)} windows, context], not {self.target.shape}.")
+        windows, context = self.target.shape
+        shapes = {
+            "past": (windows, context, len(self.past_names)),
+            "known": (windows, context + self.horizon, len(self.known_names)),
+            "_times": (windows, context + self.horizon),
+        }
+        for name, shape in shapes.items():
+            array = getattr(self, name)
+            if array is not None and array.shape != shape and (array.size or shape[-1]):
+                raise ShiftbenchError(f"{name.lstrip('_')} must have shape {shape}, not {array.shape}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """Windows to learn from."""
+
+    inputs: Inputs
+    truth: Floats  # [window, horizon], NaN where it is missing
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+
+def join(pieces: Sequence[tuple[Inputs, slice]]) -> Inputs:
+    """One batch from slices of several."""
+    first = pieces[0][0]
+    if len(pieces) == 1 and len(first.entity[pieces[0][1]]) == len(first):
+        return first
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(inputs, name)[windows] for inputs, windows in pieces])
+        for name in _ARRAYS
+        if getattr(first, name) is not None
+    }
+    return dataclasses.replace(first, **arrays)

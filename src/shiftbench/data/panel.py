@@ -1,0 +1,106 @@
+"""Many series of unequal length, end to end in flat arrays, each on a regular grid."""
+
+import dataclasses
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats, Ints, Names, Picks, Times, count_up, read_only
+from shiftbench.data.frequency import Frequency
+from shiftbench.digest import digest
+from shiftbench.errors import ShiftbenchError, refuse_keywords
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Panel:
+    """A *row* counts from its series' start; a *position* counts through the flat arrays."""
+
+    dataset: str  # with the entity, this says which series a row belongs to, however a shift reshapes the panel
+    entities: Names  # [series]
+    starts: Times  # [series]
+    lengths: Ints  # [series]
+    values: Floats  # [position], NaN where missing
+    past: Floats  # [position, channel]
+    known: Floats  # [position, channel]
+    past_names: tuple[str, ...]
+    known_names: tuple[str, ...]
+    frequency: Frequency
+    season: int
+    timezone: str | None = None  # when set, times are UTC and the user's dates are local to this zone
+
+    def __post_init__(self) -> None:
+        series, positions = len(self.entities), int(self.lengths.sum())
+        shapes = {
+            "starts": (series,),
+            "lengths": (series,),
+            "values": (positions,),
+            "past": (positions, len(self.past_names)),
+            "known": (positions, len(self.known_names)),
+        }
+        for name, shape in shapes.items():
+            if (found := read_only(getattr(self, name)).shape) != shape:
+                raise ShiftbenchError(f"the panel's {name} must have shape {shape}, not {found}.")
+
+    def __len__(self) -> int:
+        return len(self.entities)
+
+    @property
+    def timestamped(self) -> bool:
+        return bool(self.starts.dtype.kind == "M")
+
+    @cached_property
+    def offsets(self) -> Ints:
+        """The position of each series' first row. [series]"""
+        return read_only(np.cumsum(self.lengths) - self.lengths)
+
+    @property
+    def series(self) -> Ints:
+        """The series at each position. [position]"""
+        return np.repeat(np.arange(len(self)), self.lengths)
+
+    @property
+    def rows(self) -> Ints:
+        """The row at each position. [position]"""
+        return count_up(self.lengths)
+
+    @cached_property
+    def last_observed(self) -> Ints:
+        """The latest position, up to each one, that has a value; earlier than its series' offset if none has."""
+        return np.maximum.accumulate(np.where(np.isnan(self.values), -1, np.arange(len(self.values))))
+
+    @cached_property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.values).any())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        arrays = (self.entities, self.starts, self.lengths, self.values, self.past, self.known)
+        return digest(*arrays, self.past_names, self.known_names, dataclasses.astuple(self.frequency), self.season)
+
+    def time_at(self, series: Picks, rows: Ints) -> Times:
+        return self.frequency.advance(self.starts[series], rows)
+
+    def rows_before(self, time: Any) -> Ints:
+        """How many rows of each series are earlier than `time`. [series]"""
+        return np.minimum(self.frequency.rows_before(self.starts, time), self.lengths)
+
+    def positions(self, series: Picks) -> Ints:
+        return np.repeat(self.offsets[series], self.lengths[series]) + count_up(self.lengths[series])
+
+    def take(self, series: Picks) -> "Panel":
+        positions = self.positions(series)
+        return dataclasses.replace(
+            self,
+            **{name: getattr(self, name)[series] for name in ("entities", "starts", "lengths")},
+            **{name: getattr(self, name)[positions] for name in ("values", "past", "known")},
+        )
+
+    def replace(self, **changes: Any) -> "Panel":
+        refuse_keywords("Panel.replace", changes, (field.name for field in dataclasses.fields(self)))
+        for name in changes.keys() & {"values", "past", "known"}:
+            changes[name] = np.array(changes[name], dtype=np.float64)
+            if np.isinf(changes[name]).any():
+                raise ShiftbenchError(f"the panel's new {name} are infinite in places. Use NaN for what is missing.")
+        return dataclasses.replace(self, **changes)

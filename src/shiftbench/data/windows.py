@@ -1,0 +1,62 @@
+"""Where windows lie. One with origin `o` has context rows `[o - c, o)` and target rows `[o, o + h)`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shiftbench.data.arrays import Ints, Picks, count_up, read_only
+from shiftbench.data.frequency import show_time
+from shiftbench.data.panel import Panel
+from shiftbench.data.parts import Part, Parts
+from shiftbench.errors import ShiftbenchError
+
+Boundary = Literal["strict", "origin"]
+
+
+@dataclass(frozen=True, eq=False)
+class Origins:
+    series: Ints  # [window]
+    rows: Ints  # [window]
+
+    def __post_init__(self) -> None:
+        for array in (self.series, self.rows):
+            if not isinstance(array, np.ndarray) or array.dtype.kind != "i" or array.shape != (len(self.series),):
+                raise ShiftbenchError("windows need a series and a row each, as two integer arrays of one length.")
+            read_only(array)
+
+    @classmethod
+    def between(cls, first: Ints, last: Ints, stride: int = 1) -> "Origins":
+        """In each series, every `stride`-th origin from `first` up to and including `last`."""
+        counts = np.maximum((last - first) // stride + 1, 0)
+        series = np.repeat(np.arange(len(counts)), counts)
+        return cls(series, first[series] + stride * count_up(counts))
+
+    def __len__(self) -> int:
+        return len(self.series)
+
+    def take(self, windows: Picks) -> "Origins":
+        return Origins(self.series[windows], self.rows[windows])
+
+    def thinned(self, most: int) -> "Origins":
+        """At most `most` of the windows, evenly spaced, with the first and the last."""
+        if len(self) <= most:
+            return self
+        return self.take(np.linspace(0, len(self) - 1, most).round().astype(np.int64))
+
+    def describe(self, panel: Panel, window: int) -> str:
+        series = self.series[window : window + 1]
+        origin = show_time(panel.time_at(series, self.rows[window : window + 1])[0])
+        return f"window {window} (series {panel.entities[series[0]]!r}, origin {origin})"
+
+
+def place(
+    panel: Panel, parts: Parts, part: Part, *, context: int, horizon: int, stride: int, boundary: Boundary
+) -> Origins:
+    """The windows of one part of the split."""
+    start, end = parts.span(part)
+    if boundary == "strict":  # every target row lies inside the part
+        return Origins.between(start + context if part == "train" else start, end - horizon, stride)
+    # The paper's rule: one lattice over the whole series, and a window belongs to the part that holds row o - 1.
+    skipped = np.maximum(-((context - start - 1) // stride), 0)
+    return Origins.between(context + skipped * stride, np.minimum(end, panel.lengths - horizon), stride)

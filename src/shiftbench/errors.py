@@ -1,0 +1,66 @@
+"""The errors that users meet, and the wording that they share."""
+
+import difflib
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class ShiftbenchError(ValueError):
+    """Bad input. The message names the cause and the remedy, so it is shown without a traceback."""
+
+
+class UnknownKeyword(ShiftbenchError, TypeError):
+    """A misspelt argument. Also a `TypeError`, which is what Python itself would raise."""
+
+
+class NotApplicable(Exception):
+    """Raised by a shift or a forecaster that cannot serve a cell. The cell is `not_applicable`, with this reason."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    shown = [repr(item) for item in items]
+    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
+    return ", ".join(shown[:most]) + more
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 or noun.endswith('series') else 's'}"
+
+
+def unknown(kind: str, name: object, valid: Iterable[object]) -> str:
+    """Say that `name` is not among `valid`, and which of them is nearest."""
+    choices = list(valid)
+    folded = {str(choice).strip().casefold(): choice for choice in choices}
+    close = difflib.get_close_matches(str(name).strip().casefold(), folded, n=1, cutoff=0.5)
+    hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
+    return f"unknown {kind} {name!r}.{hint} Choose from: {listing(choices, most=20) or 'nothing'}."
+
+
+def one_of(kind: str, value: object, valid: Iterable[str]) -> None:
+    if value not in (choices := list(valid)):
+        raise ShiftbenchError(unknown(kind, value, choices))
+
+
+def refuse_keywords(owner: str, given: Iterable[str], valid: Iterable[str]) -> None:
+    choices = list(valid)
+    for keyword in given:
+        if keyword not in choices:
+            raise UnknownKeyword(f"{owner}: {unknown('keyword', keyword, choices)}")
+
+
+def suggests_keywords(function: Callable[P, R]) -> Callable[P, R]:
+    """Answer a misspelt keyword with the nearest valid one, keeping the signature for type checkers."""
+    valid = [name for name in inspect.signature(function).parameters if name not in ("self", "cls")]
+    owner = function.__qualname__.removesuffix(".__init__")
+
+    @functools.wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+        refuse_keywords(owner, kwargs, valid)
+        return function(*args, **kwargs)
+
+    return checked
