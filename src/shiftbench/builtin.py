@@ -1,0 +1,39 @@
+"""The built-in models, shifts, datasets and metrics: a plugin like anyone's."""
+
+import functools
+
+from shiftbench.data.catalogue import catalogue
+from shiftbench.data.dataset import Dataset
+from shiftbench.metrics.base import Metric
+from shiftbench.metrics.cost import COSTS, Cost
+from shiftbench.metrics.point import MAE, MASE, RMSE, SMAPE
+from shiftbench.metrics.probabilistic import CRPS, WQL, CalibrationError, Coverage, QuantileLoss, Width
+from shiftbench.models.base import Forecaster
+from shiftbench.models.baselines import LastValue, SeasonalNaive
+from shiftbench.models.ridge import Ridge
+from shiftbench.shifts.base import NoShift, Shift
+from shiftbench.shifts.entity import Entity
+from shiftbench.shifts.intervention import Intervention
+from shiftbench.shifts.observation_quality import ObservationQuality
+
+# Every suite gets the same objects, so that they share a dataset's reading and a model's fits.
+_catalogue = functools.cache(catalogue)
+_FORECASTERS = (LastValue(), SeasonalNaive(), Ridge(covariates=False), Ridge(covariates=True))
+
+
+def pytest_shiftbench_forecasters() -> list[Forecaster]:
+    return list(_FORECASTERS)
+
+
+def pytest_shiftbench_shifts() -> list[Shift]:
+    return [NoShift(), Entity(), ObservationQuality(), Intervention()]
+
+
+def pytest_shiftbench_datasets() -> list[Dataset]:
+    return list(_catalogue())
+
+
+def pytest_shiftbench_metrics() -> list[Metric]:
+    point = [MAE(), RMSE(), SMAPE(), MASE()]
+    probabilistic = [QuantileLoss(), WQL(), CRPS(), Coverage(), CalibrationError(), Width()]
+    return [*point, *probabilistic, *map(Cost, COSTS)]

@@ -1,0 +1,1 @@
+"""Metrics: point, probabilistic and cost."""

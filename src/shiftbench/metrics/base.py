@@ -1,0 +1,67 @@
+"""The metric interface: a sum for each window, and a final step on the sums, so that batching cannot matter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shiftbench.data.arrays import Floats, Mask
+
+Direction = Literal["lower", "higher", "nominal"]
+
+NEEDS = ("point", "scale", "quantiles", "interval")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Scored:
+    """Windows with their forecasts and their truth. A metric may read the fields that it `needs`."""
+
+    truth: Floats  # [window, horizon], NaN where it is missing
+    point: Floats  # [window, horizon]
+    scale: Floats  # [window], the MASE scale of the window's series
+    quantiles: Floats  # [window, horizon, level]
+    levels: tuple[float, ...]
+    lower: Floats  # [window, horizon]
+    upper: Floats  # [window, horizon]
+    interval: float  # the nominal coverage
+
+    @cached_property
+    def observed(self) -> Mask:
+        return ~np.isnan(self.truth)
+
+    @cached_property
+    def error(self) -> Floats:
+        """Truth less forecast. [window, horizon]"""
+        return self.truth - self.point
+
+    @cached_property
+    def pinball(self) -> Floats:
+        """The pinball loss, averaged over the levels. [window, horizon]"""
+        miss = self.truth[:, :, None] - self.quantiles
+        loss: Floats = (miss * (np.array(self.levels) - (miss < 0))).mean(axis=2)
+        return loss
+
+    def sum(self, values: ArrayLike) -> Floats:
+        """Add `values` [window, horizon] up over each window's observed points. [window]"""
+        sums: Floats = np.where(self.observed, values, 0.0).sum(axis=1)
+        return sums
+
+
+class Metric:
+    """Subclass it with a `name` and a `statistic`."""
+
+    name: str
+    direction: Direction = "lower"  # which values are better; "nominal" is closeness to the suite's interval
+    scale_free: bool = False
+    needs: Sequence[str] = ("point",)
+
+    def statistic(self, scored: Scored) -> ArrayLike:
+        """One sum for each window, `[window]`, or several, `[window, sum]`."""
+        raise NotImplementedError
+
+    def finish(self, sums: Floats, points: int) -> float:
+        """The value, from each sum's total over all windows and the number of points in them. NaN is undefined."""
+        return float(sums[0] / points)

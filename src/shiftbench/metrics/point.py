@@ -1,0 +1,45 @@
+"""Errors of the point forecast, pooled over all scored points."""
+
+import math
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats
+from shiftbench.metrics.base import Metric, Scored
+
+
+class MAE(Metric):
+    name = "mae"
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(np.abs(scored.error))
+
+
+class RMSE(Metric):
+    name = "rmse"
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(scored.error**2)
+
+    def finish(self, sums: Floats, points: int) -> float:
+        return math.sqrt(sums[0] / points)
+
+
+class SMAPE(Metric):
+    """In percent. A forecast of 0 for a truth of 0 is perfect."""
+
+    name = "smape"
+    scale_free = True
+
+    def statistic(self, scored: Scored) -> Floats:
+        size = np.abs(scored.truth) + np.abs(scored.point)
+        return 200 * scored.sum(np.abs(scored.error) / np.where(size > 0, size, 1.0))
+
+
+class MASE(Metric):
+    name = "mase"
+    scale_free = True
+    needs = ("point", "scale")
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(np.abs(scored.error)) / scored.scale

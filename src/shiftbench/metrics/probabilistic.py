@@ -1,0 +1,77 @@
+"""Scores of quantiles and intervals."""
+
+import math
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats, Mask
+from shiftbench.metrics.base import Metric, Scored
+
+
+class QuantileLoss(Metric):
+    name = "quantile_loss"
+    needs = ("quantiles",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(scored.pinball)
+
+
+class CRPS(Metric):
+    """From the suite's levels for every model alike, so that the type of output cannot decide a ranking."""
+
+    name = "crps"
+    needs = ("quantiles",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return 2 * scored.sum(scored.pinball)
+
+
+class WQL(Metric):
+    name = "wql"
+    scale_free = True
+    needs = ("quantiles",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return np.column_stack([scored.sum(scored.pinball), scored.sum(np.abs(scored.truth))])
+
+    def finish(self, sums: Floats, points: int) -> float:
+        loss, size = sums
+        return float(2 * loss / size) if size > 0 else math.nan
+
+
+class Coverage(Metric):
+    """Equation 14."""
+
+    name = "coverage"
+    direction = "nominal"
+    scale_free = True
+    needs = ("interval",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(_covered(scored))
+
+
+class CalibrationError(Metric):
+    """Equation 15."""
+
+    name = "calibration_error"
+    scale_free = True
+    needs = ("interval",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(_covered(scored) - scored.interval)
+
+    def finish(self, sums: Floats, points: int) -> float:
+        return float(abs(sums[0]) / points)
+
+
+class Width(Metric):
+    name = "width"
+    needs = ("interval",)
+
+    def statistic(self, scored: Scored) -> Floats:
+        return scored.sum(scored.upper - scored.lower)
+
+
+def _covered(scored: Scored) -> Mask:
+    return (scored.lower <= scored.truth) & (scored.truth <= scored.upper)

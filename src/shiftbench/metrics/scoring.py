@@ -1,0 +1,64 @@
+"""From a draw's forecasts to its scores."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats, Picks, read_only
+from shiftbench.errors import ShiftbenchError
+from shiftbench.metrics.base import Metric, Scored
+
+CHUNK = 1024  # windows scored at once: temporaries stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    undefined: int  # observed points that the value leaves out
+
+
+def score(scored: Scored, metrics: Sequence[Metric]) -> dict[str, Score]:
+    """Score every metric. One that needs quantiles or an interval is undefined if `scored` has them empty."""
+    lacking = {need for need, array in (("quantiles", scored.quantiles), ("interval", scored.lower)) if not array.size}
+    possible = [metric for metric in metrics if lacking.isdisjoint(metric.needs)]
+    sums: dict[str, list[Floats]] = {metric.name: [] for metric in possible}
+    points = dict.fromkeys(sums, 0)
+    observed = 0
+    for start in range(0, len(scored.truth), CHUNK):
+        chunk = _take(scored, slice(start, start + CHUNK))
+        scalable = chunk if (chunk.scale > 0).all() else _take(chunk, chunk.scale > 0)
+        observed += int(chunk.observed.sum())
+        for metric in possible:
+            windows = scalable if "scale" in metric.needs else chunk
+            if len(windows.truth):
+                sums[metric.name].append(_sums(metric, windows))
+                points[metric.name] += int(np.count_nonzero(windows.observed))
+
+    scores = {}
+    for metric in metrics:
+        count = points.get(metric.name, 0)
+        value = float(metric.finish(np.sum(sums[metric.name], axis=0), count)) if count else math.nan
+        scores[metric.name] = Score(value, observed - count) if math.isfinite(value) else Score(math.nan, observed)
+    return scores
+
+
+def _take(scored: Scored, windows: Picks) -> Scored:
+    arrays = ("truth", "point", "scale", "quantiles", "lower", "upper")
+    return dataclasses.replace(scored, **{name: read_only(getattr(scored, name)[windows]) for name in arrays})
+
+
+def _sums(metric: Metric, scored: Scored) -> Floats:
+    sums = np.asarray(metric.statistic(scored), dtype=np.float64)
+    windows = len(scored.truth)
+    # The default `finish` reads one sum: given unsummed points, it would quietly score the first step alone.
+    one_sum = type(metric).finish is Metric.finish
+    if sums.ndim not in (1, 2) or len(sums) != windows or (one_sum and sums.size != windows):
+        raise ShiftbenchError(
+            f"metric {metric.name!r}: statistic returned shape {sums.shape}, not a sum for each of {windows} windows. "
+            "Return scored.sum(values)."
+        )
+    total: Floats = sums.reshape(windows, -1).sum(axis=0)
+    return total

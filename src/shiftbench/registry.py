@@ -1,0 +1,146 @@
+"""From names to models, shifts, datasets and metrics."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any, Literal
+
+import pluggy
+
+from shiftbench import builtin, hookspecs
+from shiftbench.data.dataset import Dataset
+from shiftbench.errors import ShiftbenchError, one_of, unknown
+from shiftbench.metrics.base import NEEDS, Metric
+from shiftbench.metrics.cost import Cost
+from shiftbench.models.base import Forecaster
+from shiftbench.models.cards import ModelCard
+from shiftbench.shifts.base import NoShift, Shift
+
+Kind = Literal["model", "shift", "dataset", "metric"]
+
+BUILT_IN = "built-in"
+HOOKS: dict[Kind, str] = {
+    "model": "pytest_shiftbench_forecasters",
+    "shift": "pytest_shiftbench_shifts",
+    "dataset": "pytest_shiftbench_datasets",
+    "metric": "pytest_shiftbench_metrics",
+}
+_TYPES: dict[Kind, type] = {"model": Forecaster, "shift": Shift, "dataset": Dataset, "metric": Metric}
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: Any
+    origin: str
+    replaces_built_in: bool = False
+
+
+class _PluginManager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> Any:
+        """Hooks are known by their names, as in a conftest.py, whose other hooks are pytest's business."""
+        if name.startswith("pytest_shiftbench_"):
+            one_of("hook", name, HOOKS.values())
+            return super().parse_hookimpl_opts(plugin, name) or {}
+        return None
+
+
+class Registry:
+    """The built-ins, the installed plugins and `plugins`. A hook is called when its kind is first asked for."""
+
+    def __init__(self, plugins: Iterable[object] = ()) -> None:
+        self._manager = _PluginManager("pytest")
+        self._manager.add_hookspecs(hookspecs)
+        self._origins = {id(builtin): BUILT_IN}
+        self._manager.register(builtin)
+        for origin, plugin in (*_installed(), *((_describe(plugin), plugin) for plugin in plugins)):
+            if self._origins.setdefault(id(plugin), origin) is origin and not self._manager.is_registered(plugin):
+                self._manager.register(plugin, name=str(id(plugin)))
+        self._claims: dict[Kind, dict[str, list[Entry]]] = {}
+
+    def names(self, kind: Kind) -> list[str]:
+        return list(self._claims_on(kind))
+
+    def find(self, kind: Kind, name: str) -> Entry:
+        claims = self._claims_on(kind)
+        if name not in claims:
+            raise ShiftbenchError(unknown(kind, name, claims))
+        rivals = [entry for entry in claims[name] if entry.origin != BUILT_IN]
+        if len(rivals) > 1:
+            raise ShiftbenchError(
+                f"the {kind} {name!r} is registered by both {rivals[0].origin} and {rivals[1].origin}. "
+                "Rename one, or pass the object in place of its name."
+            )
+        return Entry(rivals[0].value, rivals[0].origin, len(claims[name]) > 1) if rivals else claims[name][0]
+
+    def _claims_on(self, kind: Kind) -> dict[str, list[Entry]]:
+        if kind not in self._claims:
+            claims: dict[str, list[Entry]] = {}
+            # One plugin at a time, since a hook's combined result does not say who gave what.
+            for hook in getattr(self._manager.hook, HOOKS[kind]).get_hookimpls():
+                origin, values = self._origins[id(hook.plugin)], hook.function()
+                try:
+                    if not isinstance(values, list | tuple):
+                        raise ShiftbenchError(f"it must return a list of instances, not {values!r}.")
+                    for value in values:
+                        claims.setdefault(name_of(kind, value), []).append(Entry(value, origin))
+                except ShiftbenchError as error:
+                    raise ShiftbenchError(f"{HOOKS[kind]} in {origin}: {error}") from None
+            self._claims[kind] = claims
+        return self._claims[kind]
+
+
+def name_of(kind: Kind, value: Any) -> str:
+    """The name of a model, shift, dataset or metric, once it is seen to be a whole one."""
+    base = _TYPES[kind]
+    if isinstance(value, type) and issubclass(value, base):
+        raise ShiftbenchError(f"{value.__name__} is a class. Pass an instance: {value.__name__}().")
+    if not isinstance(value, base):
+        raise ShiftbenchError(f"a {kind} must be a shiftbench.{base.__name__}, not a {type(value).__name__}.")
+    name = getattr(getattr(value, "card", None) if kind == "model" else value, "name", None)
+    lacks = _lacks(value) or (None if isinstance(name, str) and name else "a name")
+    if lacks:
+        raise ShiftbenchError(f"the {kind} {type(value).__name__} needs {lacks}.")
+    return str(name)
+
+
+def _lacks(value: Any) -> str | None:
+    cls = type(value)
+    if isinstance(value, Forecaster):
+        if not isinstance(getattr(value, "card", None), ModelCard):
+            return 'a card, as in card = ModelCard(name="mine")'
+        if cls.predict is Forecaster.predict:
+            return "a method predict(self, inputs)"
+    if isinstance(value, Shift) and not isinstance(value, NoShift):
+        if not isinstance(levels := getattr(value, "levels", None), Mapping) or not levels:
+            return 'levels, a mapping from name to parameter such as {"clean": 0, "severe": 0.5}'
+        if cls.perturb is Shift.perturb and cls.reshape is Shift.reshape:
+            return "a method perturb or reshape"
+    if isinstance(value, Metric) and not isinstance(value, Cost):
+        if cls.statistic is Metric.statistic:
+            return "a method statistic(self, scored)"
+        one_of("direction", value.direction, ("lower", "higher", "nominal"))
+        if isinstance(value.needs, str):
+            return f"its needs as a list, as in needs = [{value.needs!r}]"
+        for need in value.needs:
+            one_of("need", need, NEEDS)
+    return None
+
+
+def _installed() -> list[tuple[str, object]]:
+    plugins = []
+    for point in sorted(entry_points(group="shiftbench"), key=lambda point: point.value):
+        origin = point.dist.name if point.dist else point.name
+        try:
+            plugins.append((origin, point.load()))
+        except Exception as error:
+            raise ShiftbenchError(
+                f"the plugin {origin} ({point.value}) does not load: {error!r}. Mend it or uninstall it."
+            ) from error
+    return plugins
+
+
+def _describe(plugin: object) -> str:
+    if Path(file := getattr(plugin, "__file__", None) or "").name == "conftest.py":
+        return "/".join(Path(file).parts[-2:])
+    return str(getattr(plugin, "__name__", type(plugin).__name__))

@@ -1,0 +1,1 @@
+"""Shift generation: the shift interface, and a file for each family."""
