@@ -1,0 +1,1 @@
+"""Evaluation tracks: suites, their cells, and the running of one cell."""

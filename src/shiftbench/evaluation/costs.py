@@ -1,0 +1,86 @@
+"""Measuring what a stage costs."""
+
+import ctypes
+import functools
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftbench.models.base import Forecaster
+
+SAMPLE_EVERY = 0.002  # seconds
+
+
+@dataclass
+class Usage:
+    seconds: float = 0.0
+    cpu_seconds: float = 0.0
+    memory: float = 0.0  # the peak growth of resident memory, in bytes
+
+
+@contextmanager
+def measured(*, memory: bool) -> Iterator[Usage]:
+    usage = Usage()
+    with _watching_memory(usage, memory):
+        wall, cpu = time.perf_counter(), time.process_time()
+        yield usage
+        usage.seconds, usage.cpu_seconds = time.perf_counter() - wall, time.process_time() - cpu
+
+
+@contextmanager
+def _watching_memory(usage: Usage, wanted: bool) -> Iterator[None]:
+    """Sampled from a thread: tracemalloc would miss what torch allocates, and slow the code that is being timed."""
+    if not wanted:
+        yield
+        return
+    import psutil
+
+    if (trim := _malloc_trim()) is not None:
+        trim(0)  # or the stage would reuse, unseen, what earlier cells have freed
+    process, done = psutil.Process(), threading.Event()
+    before = process.memory_info().rss
+
+    def watch() -> None:
+        while True:
+            last = done.wait(SAMPLE_EVERY)
+            usage.memory = max(usage.memory, process.memory_info().rss - before)
+            if last:
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
+
+
+@functools.cache
+def _malloc_trim() -> Callable[[int], object] | None:
+    """glibc's way of handing freed memory back to the system."""
+    return getattr(ctypes.CDLL(None), "malloc_trim", None) if sys.platform == "linux" else None
+
+
+def count_parameters(model: Forecaster) -> float:
+    weights = model.weights()
+    return math.nan if weights is None else sum(np.size(values) for values in weights.values())
+
+
+def count_updated(base: Forecaster, adapted: Forecaster) -> float:
+    """The parameters whose value really changed, or that are new."""
+    before, after = base.weights(), adapted.weights()
+    if before is None or after is None:
+        return math.nan
+    return sum(
+        int(np.count_nonzero(np.asarray(values) != np.asarray(before[name])))
+        if name in before and np.shape(before[name]) == np.shape(values)
+        else np.size(values)
+        for name, values in after.items()
+    )

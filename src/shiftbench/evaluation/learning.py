@@ -1,0 +1,99 @@
+"""The windows that a model learns from, and the calls in which it does."""
+
+import copy
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats, read_only
+from shiftbench.data.cutting import Layout, gather
+from shiftbench.data.inputs import Windows
+from shiftbench.data.panel import Panel
+from shiftbench.data.parts import Part, Parts, observed_before
+from shiftbench.data.windows import Origins, place
+from shiftbench.digest import stream
+from shiftbench.errors import ShiftbenchError, counted
+from shiftbench.evaluation.costs import Usage, measured
+from shiftbench.evaluation.feed import Feed
+from shiftbench.evaluation.plan import Cell
+from shiftbench.governance.leakage import Use
+from shiftbench.models.base import Forecaster
+from shiftbench.shifts.task import Task
+
+MAX_TRAIN_WINDOWS = 20_000  # for the fit, and for the pool that support is drawn from
+
+
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    model: Forecaster
+    usage: Usage
+
+
+def fit_windows(cell: Cell, task: Task) -> Use:
+    origins = _usable(task, task.source, task.source_split, "train", cell.suite.train_stride)
+    if not len(origins):
+        raise ShiftbenchError(
+            f"{cell.model.card.name} has no window to fit on: context {task.context} and horizon {task.horizon} need "
+            f"{task.context + task.horizon} train rows with values, and the longest train split of "
+            f"{task.source.dataset!r} has {task.source_split.train_end.max()}. Shorten them, or lengthen the split."
+        )
+    return Use("fit", task.source, task.source_split, origins.thinned(MAX_TRAIN_WINDOWS))
+
+
+def support_windows(cell: Cell, task: Task) -> list[Use]:
+    """The support of each draw. It is the start of one shuffle, so a larger budget holds every smaller one."""
+    pool = _usable(task, task.target, task.split, "train", cell.suite.train_stride).thinned(MAX_TRAIN_WINDOWS)
+    if len(pool) < cell.budget:
+        raise ShiftbenchError(
+            f"budget {cell.budget} needs {counted(cell.budget, 'support window')}, and the train split of "
+            f"{task.target.dataset!r} gives {len(pool):,}. Lower the budget, the context or train_stride."
+        )
+    shuffles = (stream(*cell.coordinates("support"), draw).permutation(len(pool)) for draw in range(cell.suite.draws))
+    return [Use("support", task.target, task.split, pool.take(np.sort(order[: cell.budget]))) for order in shuffles]
+
+
+def calibration_windows(cell: Cell, task: Task) -> Use:
+    on_target = cell.suite.calibration == "target" and cell.budget > 0
+    panel, parts = (task.target, task.split) if on_target else (task.source, task.source_split)
+    return Use("calibration", panel, parts, _usable(task, panel, parts, "validation", task.stride))
+
+
+def truth_of(use: Use, horizon: int) -> Floats:
+    return read_only(gather(use.panel, use.panel.values, use.origins, 0, horizon).copy())
+
+
+def learn(model: Forecaster, stage: Literal["fit", "adapt"], use: Use, layout: Layout, *, memory: bool) -> Learnt:
+    feed = Feed(use.panel, use.origins, layout, fills=not model.card.handles_missing)
+    everything = slice(0, len(use.origins))
+    windows = Windows(feed.shown(feed.observed(everything), everything), truth_of(use, layout.horizon))
+    learner = _expendable(model)
+    with measured(memory=memory) as usage:
+        learnt = getattr(learner, stage)(windows)
+    if not isinstance(learnt, Forecaster) or learnt is model:
+        returned = "itself" if learnt is model else "None" if learnt is None else f"a {type(learnt).__name__}"
+        raise ShiftbenchError(
+            f"model {model.card.name!r}: {stage} returned {returned}. "
+            "It must return a new Forecaster, and leave the original as it was."
+        )
+    return Learnt(learnt, usage)
+
+
+def _expendable(model: Forecaster) -> Forecaster:
+    """A copy to learn on, so that a model which changes itself cannot carry one cell's windows into another."""
+    try:
+        return copy.deepcopy(model)
+    except Exception:  # it holds a lock or a connection; `learn` then insists on getting a new forecaster back
+        return model
+
+
+def _usable(task: Task, panel: Panel, parts: Parts, part: Part, stride: int) -> Origins:
+    """The part's windows that have something to learn from: a value before their origin, and one in their horizon."""
+    origins = place(
+        panel, parts, part, context=task.context, horizon=task.horizon, stride=stride, boundary=task.boundary
+    )
+    usable = observed_before(panel, origins.series, origins.rows)
+    if panel.has_gaps:
+        first = panel.offsets[origins.series] + origins.rows
+        usable &= panel.last_observed[first + task.horizon - 1] >= first
+    return origins.take(usable)

@@ -1,0 +1,63 @@
+"""What comes of running a cell."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from shiftbench.data.arrays import Floats, Names, Times
+from shiftbench.metrics.base import Scored
+
+Status = Literal["passed", "failed", "not_applicable", "not_run"]
+
+
+class Value(NamedTuple):
+    draw: int
+    metric: str
+    value: float
+    undefined: int
+
+
+@dataclass
+class Facts:
+    """A cell's row in the table of cells, after its axes."""
+
+    status: Status = "not_run"
+    reason: str = ""  # why it did not pass, or why a score is undefined
+    contamination: str = "unknown"
+    adaptation: str = "none"
+    windows: int = 0
+    missing_truth: int = 0
+    target_windows_used: int = 0
+    effective_horizon: int = 0
+    intervals: str = "none"  # native, samples, conformal or none
+    quantiles: str = "none"
+    crossed_quantiles: int = 0
+    filled_context: int = 0
+    waived: str = ""
+    notes: str = ""
+    data_fingerprint: str = ""
+    model_fingerprint: str = ""
+    protocol_fingerprint: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    scored: Scored
+    samples: Floats | None
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """A cell's forecasts, from which its scores can be computed again."""
+
+    entities: Names  # [window]
+    origins: Times  # [window]
+    draws: list[Draw]
+    contexts: dict[int, Floats]  # of a few windows, after the shift and before any filling
+
+
+@dataclass(eq=False)
+class Outcome:
+    facts: Facts
+    values: list[Value] = field(default_factory=list)
+    raw: Raw | None = None
+    error: BaseException | None = None

@@ -1,0 +1,95 @@
+"""Checking what a model returned for a batch, and reading the suite's levels from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftbench.data.arrays import Floats
+from shiftbench.errors import ShiftbenchError
+from shiftbench.models.base import Forecast
+
+_SAME_LEVEL = 1e-6  # levels that went through float32 are still the same levels
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    point: Floats  # [window, horizon]
+    quantiles: Floats | None = None  # [window, horizon, level], ascending
+    levels: Floats | None = None
+    samples: Floats | None = None  # [window, horizon, sample]
+    crossed: int = 0  # points whose quantiles were out of order
+
+    def at(self, levels: Sequence[float]) -> tuple[str, Floats] | None:
+        """The model's own quantiles at all of `levels`, and where they come from. A nearer level never stands in."""
+        if self.quantiles is not None and self.levels is not None:
+            distance = np.abs(self.levels[:, None] - np.array(levels))
+            if (distance.min(axis=0) < _SAME_LEVEL).all():
+                return "native", self.quantiles[:, :, distance.argmin(axis=0)]
+        if self.samples is not None:
+            return "samples", np.moveaxis(np.quantile(self.samples, levels, axis=2), 0, 2)
+        return None
+
+
+def read_output(returned: object, shape: tuple[int, int], describe: Callable[[int], str]) -> Output:
+    """`describe` names a window of the batch."""
+    if not isinstance(returned, Forecast):
+        return Output(_array("a forecast", returned, shape, describe))
+    quantiles = levels = samples = None
+    crossed = 0
+    if returned.quantiles is not None:
+        levels = _levels(returned.levels)
+        quantiles = _array("quantiles", returned.quantiles, (*shape, len(levels)), describe)
+        if (np.diff(levels) < 0).any():
+            quantiles, levels = quantiles[:, :, np.argsort(levels)], np.sort(levels)
+        if (crossings := quantiles[:, :, 1:] < quantiles[:, :, :-1]).any():
+            crossed, quantiles = int(crossings.any(axis=2).sum()), np.sort(quantiles, axis=2)
+    if returned.samples is not None:
+        samples = _array("samples", returned.samples, (*shape, None), describe)
+    if returned.point is not None:
+        return Output(_array("a point forecast", returned.point, shape, describe), quantiles, levels, samples, crossed)
+    median = Output(np.empty(0), quantiles, levels, samples).at([0.5])
+    if median is None:
+        raise ShiftbenchError("returned a Forecast with no point, no 0.5 quantile and no samples. Give one of them.")
+    return Output(median[1][:, :, 0], quantiles, levels, samples, crossed)
+
+
+def _levels(given: object) -> Floats:
+    try:
+        levels = np.asarray(given, dtype=np.float64)
+    except (TypeError, ValueError):
+        levels = np.empty(0)
+    if levels.ndim != 1 or not len(levels) or not ((levels > 0) & (levels < 1)).all() or len(set(levels)) < len(levels):
+        raise ShiftbenchError(
+            f"returned quantiles with levels={given!r}. Give their distinct levels, between 0 and 1, "
+            "as in levels=inputs.quantiles."
+        )
+    return levels
+
+
+def _array(what: str, given: object, shape: tuple[int | None, ...], describe: Callable[[int], str]) -> Floats:
+    axes = ["window", "horizon", "sample" if shape[-1] is None else "level"][: len(shape)]
+    expected = f"({', '.join('any' if size is None else str(size) for size in shape)}), that is [{', '.join(axes)}]"
+    try:
+        if given is None or np.iscomplexobj(given):  # type: ignore[arg-type]
+            raise TypeError
+        # np.ma keeps the masks of masked arrays, in a list too, which np.asarray would drop; None becomes NaN.
+        values: Floats = np.ma.filled(np.ma.asarray(given, dtype=np.float64), np.nan)
+    except (TypeError, ValueError):
+        raise ShiftbenchError(
+            f"returned a {type(given).__name__} as {what}, which is no array of real numbers of shape {expected}."
+        ) from None
+    fits = values.ndim == len(shape) and all(size in (None, n) for size, n in zip(shape, values.shape, strict=True))
+    if not fits or not values.size:
+        raise ShiftbenchError(
+            f"returned {what} of shape {values.shape} for the batch that starts at {describe(0)}. "
+            f"It must be {expected}."
+        )
+    if not (finite := np.isfinite(values)).all():
+        window, step = place = np.argwhere(~finite)[0][:2]
+        value = np.atleast_1d(values[*place])[~np.atleast_1d(finite[*place])][0]
+        raise ShiftbenchError(
+            f"returned {what} with {'NaN' if np.isnan(value) else value} at step {step + 1} "
+            f"of {describe(int(window))}. Every value must be finite: a missing or masked one cannot be scored."
+        )
+    return np.asarray(values)

@@ -1,0 +1,1 @@
+"""Leakage checks and contamination verdicts."""
