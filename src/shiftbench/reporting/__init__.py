@@ -1,0 +1,1 @@
+"""The reporting bundle, and the summary of a run."""

@@ -1,0 +1,29 @@
+"""A cell's outcome without its arrays: what a worker sends, and what the tables are made from."""
+
+import dataclasses
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from shiftbench.evaluation.outcome import Facts, Value
+
+Key = tuple[str | int, ...]
+
+
+@dataclass(frozen=True)
+class Record:
+    key: Key
+    facts: Facts
+    values: list[Value] = field(default_factory=list)
+    forecasts: str = ""  # its file in the bundle
+    timing: dict[str, Any] | None = None  # in pytest-benchmark's format
+
+    def to_json(self) -> str:
+        """One string, since a stray numpy scalar on a report would abort an xdist run."""
+        return json.dumps(dataclasses.asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Record":
+        fields = json.loads(text)
+        values = [Value(*value) for value in fields["values"]]
+        return cls(tuple(fields["key"]), Facts(**fields["facts"]), values, fields["forecasts"], fields["timing"])
