@@ -1,0 +1,81 @@
+"""Finding the suites and gates of a module."""
+
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from shiftbench.errors import ShiftbenchError
+from shiftbench.evaluation.plan import Plan, make_plan, slug
+from shiftbench.evaluation.suite import Suite
+from shiftbench.plugin.cells import Cells, SuiteNode
+from shiftbench.plugin.gates import Gates, asks_for_results, offer_results
+from shiftbench.plugin.state import RUN, Gate
+from shiftbench.registry import HOOKS, Registry
+
+
+@dataclass
+class _Found:
+    plans: tuple[Plan, ...] = ()  # all that the module declares or imports
+    collected_at: dict[str, list[Plan]] = field(
+        default_factory=dict
+    )  # a variable, to the suites that become items there
+
+
+_FOUND = pytest.StashKey[_Found]()
+_HOMES = pytest.StashKey[dict[str, Path]]()  # the module in which each suite is collected
+
+
+def make_items(collector: pytest.Module | pytest.Class, name: str) -> Generator[None, Any, Any]:
+    """The body of the `pytest_pycollect_makeitem` wrapper."""
+    module = collector.getparent(pytest.Module)
+    if module is None:
+        return (yield)
+    if _FOUND not in module.stash:  # before its first test is made, since a gate may stand above its suite
+        module.stash[_FOUND] = _search(module)
+    found = module.stash[_FOUND]
+    made = yield
+    if collector is module and name in found.collected_at:
+        return [SuiteNode.of(plan, module, slug(plan.suite.name)) for plan in found.collected_at[name]]
+    for item in made if isinstance(made, list) else [made]:
+        if found.plans and asks_for_results(item):
+            module.config.stash[RUN].gates[item.nodeid] = Gate(item, found.plans)
+            if all(plan.skipped for plan in found.plans):
+                item.add_marker(pytest.mark.skip(reason=str(found.plans[0].skipped)))
+    return made
+
+
+def _search(module: pytest.Module) -> _Found:
+    variables: dict[Suite, str] = {}
+    for name, value in list(vars(module.obj).items()):
+        members = value.values() if type(value) is dict else value if type(value) in (list, tuple) else [value]
+        for member in members:
+            if issubclass(type(member), Suite):  # isinstance would wake a lazy proxy
+                variables.setdefault(member, name)
+    if not variables:
+        return _Found()
+
+    config = module.config
+    if _HOMES not in config.stash:
+        config.stash[_HOMES] = {}
+        config.pluginmanager.register(Cells(config), "shiftbench-cells")
+        config.pluginmanager.register(Gates(config), "shiftbench-gates")
+    plans, homes = config.stash[RUN].plans, config.stash[_HOMES]
+    # Through the module's hook proxy, so that only the conftest.py files above it are asked.
+    registry = Registry(hook.plugin for name in HOOKS.values() for hook in getattr(module.ihook, name).get_hookimpls())
+    found = _Found()
+    for suite, variable in variables.items():
+        if suite.name not in plans:
+            plans[suite.name] = make_plan(suite, registry, strict=config.getoption("shiftbench_strict"))
+            homes[suite.name] = module.path
+        elif plans[suite.name].suite is not suite:
+            raise ShiftbenchError(
+                f"another suite, in {homes[suite.name].name}, is also called {suite.name!r}. Rename one."
+            )
+        found.plans += (plans[suite.name],)
+        if homes[suite.name] == module.path:
+            found.collected_at.setdefault(variable, []).append(plans[suite.name])
+    offer_results(module, found.plans)
+    return found

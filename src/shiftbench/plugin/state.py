@@ -1,0 +1,57 @@
+"""What the parts of the plugin know in common."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import pytest
+
+if TYPE_CHECKING:
+    from shiftbench.evaluation.plan import Cell, Plan
+    from shiftbench.results.records import Key, Record
+    from shiftbench.results.results import Results
+
+PAYLOAD = "shiftbench"  # the attribute of a cell's report that carries its record and its forecasts
+
+
+@dataclass(frozen=True)
+class Gate:
+    item: pytest.Item
+    plans: tuple[Plan, ...]  # the suites of its module
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Of an item that sent no record."""
+
+    reason: str
+    crashed: bool
+
+
+@dataclass
+class Run:
+    # Declared, whatever was selected.
+    plans: dict[str, Plan] = field(default_factory=dict)  # by suite name
+    gates: dict[str, Gate] = field(default_factory=dict)  # by node id
+    cells: dict[str, Cell] = field(default_factory=dict)  # by node id
+    # Reported. A worker never has these.
+    records: dict[Key, Record] = field(default_factory=dict)
+    failures: dict[str, Failure] = field(default_factory=dict)  # by node id
+    uncollected: dict[str, str] = field(default_factory=dict)  # a collector's node id, to "failed" or "skipped"
+
+    def results(self, plans: tuple[Plan, ...]) -> Results:
+        from shiftbench.evaluation.outcome import Facts
+        from shiftbench.results.records import Record
+        from shiftbench.results.results import Results
+        from shiftbench.results.tables import assemble
+
+        failed = {
+            cell.key: Record(cell.key, Facts(status="failed", reason=failure.reason))
+            for nodeid, failure in self.failures.items()
+            if (cell := self.cells.get(nodeid)) is not None
+        }
+        return Results(*assemble(plans, failed | self.records))
+
+
+RUN = pytest.StashKey[Run]()

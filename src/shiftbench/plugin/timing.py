@@ -1,0 +1,62 @@
+"""Everything that relies on the internals of pytest-benchmark, whose version is capped for this file's sake.
+
+Under xdist it switches itself off. So a cell switches its own fixture back on, and its timing travels on its record
+to the process that writes the bundle, where pytest-benchmark's table, `--benchmark-json` and comparisons pick it up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import pytest
+
+if TYPE_CHECKING:
+    from shiftbench.evaluation.plan import Cell
+
+T = TypeVar("T")
+
+
+class CellTimer:
+    """Times one call as one round, unless the user has turned benchmarks off."""
+
+    def __init__(self, cell: Cell, request: pytest.FixtureRequest) -> None:
+        from shiftbench.reporting.timings import labels
+
+        self._session = _session(request.config)
+        self._fixture = None
+        option = request.config.option
+        if self._session and not self._session.skip and (option.benchmark_enable or not option.benchmark_disable):
+            # Not named as an argument: a worker that collects such a test warns that it cannot be timed.
+            self._fixture = request.getfixturevalue("benchmark")
+            vars(self._fixture).update(labels(cell), disabled=False)
+
+    def __call__(self, call: Callable[[], T]) -> T:
+        __tracebackhide__ = True
+        result: T = call() if self._fixture is None else self._fixture.pedantic(call, rounds=1, iterations=1)
+        return result
+
+    def take(self) -> dict[str, Any] | None:
+        """The timing, taken out of this process's session so that no worker saves a file of its own."""
+        if self._fixture is None:
+            return None
+        self._fixture.skipped = True  # a cell that ends before its forecast is no misuse of the fixture
+        if (stats := self._fixture.stats) is None:
+            return None
+        self._session.benchmarks.remove(stats)
+        return dict(stats.as_dict()) if stats else None
+
+
+def publish(config: pytest.Config, timing: dict[str, Any]) -> None:
+    from pytest_benchmark.stats import Metadata
+
+    fixture = SimpleNamespace(**timing, cprofile_stats=None, has_error=False)
+    stats = Metadata(fixture, iterations=1, options=timing["options"])
+    for seconds in timing["stats"]["data"]:
+        stats.update(seconds)
+    _session(config).benchmarks.append(stats)
+
+
+def _session(config: pytest.Config) -> Any:
+    return getattr(config, "_benchmarksession", None)  # absent under `-p no:benchmark`
