@@ -1,0 +1,34 @@
+# Each target works alone in a fresh clone. Pass more arguments to pytest as ARGS="-k ridge".
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHMARK := $(BIN)/pytest -n auto --benchmark-quiet
+
+.PHONY: benchmark test pilot lint constraints
+
+benchmark: .venv/installed
+	$(BENCHMARK) benchmarks $(ARGS)
+
+test: .venv/installed
+	$(BIN)/pytest -n auto $(ARGS)
+
+pilot: .venv/installed
+	$(BIN)/shiftbench fetch etth1 etth2
+	$(BENCHMARK) benchmarks/test_pilot.py --shiftbench-strict $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "shiftbench needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Pins the newest versions that pyproject.toml allows. Run it with the oldest supported Python.
+constraints:
+	$(PYTHON) -m venv --clear build/constraints
+	build/constraints/bin/python -m pip install --quiet '.[dev]'
+	build/constraints/bin/python -m pip list --format freeze --exclude pytest-shiftbench --exclude pip --exclude setuptools > constraints.txt
