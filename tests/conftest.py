@@ -1,0 +1,35 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from helpers import evaluate
+from shiftbench.data.sources import why_unavailable
+from shiftbench.registry import Registry
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, max_examples=60, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def ett(request):
+    """Skips without the ETT files, or fails under --shiftbench-strict."""
+    if reason := why_unavailable([Registry().find("dataset", name).value._source for name in ("etth1", "etth2")]):
+        (pytest.fail if request.config.getoption("shiftbench_strict") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def libraries_loaded(tmp_path_factory):
+    """pytester forgets the modules that an in-process run imports, and extension modules cannot be imported twice."""
+    from shiftbench.data import csv_reader  # noqa: F401
+
+    evaluate("seatbelts", "ridge_target", out=tmp_path_factory.mktemp("bundle")).tensor()
+
+
+@pytest.fixture
+def pytester(libraries_loaded, pytester, monkeypatch):
+    """A pytester whose runs do not take themselves for workers of the run that started them."""
+    for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "PYTEST_XDIST_TESTRUNUID"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "300")
+    return pytester

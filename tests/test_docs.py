@@ -1,0 +1,70 @@
+"""The manual is run: its examples, its links, and its table of the pilot."""
+
+import csv
+import re
+import runpy
+
+import pytest
+
+from helpers import ROOT
+from shiftbench import run
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"```(?:python|csv)\n(?:# (\S+\.(?:py|csv))\n)?(.*?)```", page.read_text(), flags=re.DOTALL)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+def test_the_examples_run(page, pytester, caplog):
+    files = {name: code for name, code in examples(page) if name}
+    for name, code in files.items():
+        (pytester.path / name).write_text(code)
+    for code in (code for name, code in examples(page) if not name):
+        exec(compile(code, page.name, "exec"), {"__name__": "example"})
+    assert "failed" not in caplog.text
+    if any(name.startswith("test_") for name in files):
+        assert set(pytester.runpytest().parseoutcomes()) == {"passed"}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / path if path else page).read_text(), flags=re.MULTILINE)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_pilot_page_has_the_papers_figures_and_ours(ett):
+    declared = runpy.run_path(str(ROOT / "benchmarks" / "test_pilot.py"))
+    results, score = run(*(declared[name] for name in ("pilot", "pilot_contexts", "pilot_strict"))), declared["score"]
+    published = {}
+    with (ROOT / "benchmarks" / "expected" / "pilot_published.csv").open() as table:
+        for row in csv.DictReader(table):
+            cell = (row["model"], row["dataset"], int(row["context"]), int(row["budget"]))
+            published.setdefault(cell, {})[row["metric"]] = row["value"]
+
+    def line(*fields):
+        return f"| {' | '.join(map(str, fields))} |"
+
+    lines = []
+    for (model, dataset, context, budget), paper in published.items():
+        axes = {"suite": "pilot" if context == 96 else "pilot_contexts", "context": context, "budget": budget}
+        pairs = (
+            f"{paper.get(metric, 'none')} / {score(results, metric, model=model, dataset=dataset, **axes):.4f}"
+            for metric in declared["ACCURACY"]
+        )
+        lines.append(line(f"`{model}`", dataset, context, budget, *pairs))
+    for model in declared["MODELS"]:
+        maes = (f"{score(results, 'mae', model=model, suite=suite):.4f}" for suite in ("pilot", "pilot_strict"))
+        lines.append(line(f"`{model}`", *maes))
+    ridge = {"model": "ridge_target"}
+    for budget, coverage, width in ((0, 0.7555, 6.9455), (100, 0.9466, 12.1469)):
+        ours = [score(results, name, suite="pilot_contexts", budget=budget, **ridge) for name in ("coverage", "width")]
+        lines.append(line(f"{coverage} / {ours[0]:.4f}", f"{width} / {ours[1]:.4f}"))
+        ladder = (
+            score(results, "rmse", shift="observation_quality", level=n, budget=budget, **ridge) for n in range(4)
+        )
+        lines.append(line(budget, *(f"{rmse:.4f}" for rmse in ladder)))
+    page = (ROOT / "docs" / "pilot.md").read_text()
+    assert not (absent := [each for each in lines if each not in page]), "\n".join(absent)
