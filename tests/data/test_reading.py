@@ -94,7 +94,10 @@ def test_a_frames_target_may_have_any_dtype_that_holds_numbers(column):
         ("t,y|202312,1|202401,2", "t", "2023-12-01", "MS"),
         ("t,y|1990,1|1991,2", "t", "1990", None),
         ("t,y|2024-03-31T01:00+01:00,1|2024-03-31T03:00+02:00,2", "t", "2024-03-31", "h"),
+        ("t,y|2024-03-31T00:00+01:00,1|2024-04-01T00:00+02:00,2", "t", "2024-03-31", "D"),
+        ("t,y|2024-01-01 00:00:00+09:00,1|2024-01-02 00:00:00+09:00,2", "t", "2024-01-01", "D"),
         ("a,b,y|2023,12,1|2024,1,2", ["a", "b"], "2023-12-01", "MS"),
+        ("a,Quarter,y|2023,4,1|2024,1,2", ["a", "Quarter"], "2023-10-01", "QS"),
         ("a,b,c,d,y|2024,1,1,23,1|2024,1,2,0,2", ["a", "b", "c", "d"], "2024-01-01T23:00", "h"),
         ("a,b,y|2024-01-01,23,1|2024-01-02,0,2", ["a", "b"], "2024-01-01T23:00", "h"),
         ("a,b,y|2024-01-01,23:30,1|2024-01-02,00:00,2", ["a", "b"], "2024-01-01T23:30", "30min"),
@@ -103,6 +106,17 @@ def test_a_frames_target_may_have_any_dtype_that_holds_numbers(column):
 def test_ways_of_giving_the_time(read, text, time, start, frequency):
     card = read(text, time=time).card
     assert (card.start, card.frequency, card.missing) == (start, frequency, 0)
+
+
+def test_a_declared_frequency_vouches_for_a_sparse_grid_or_for_unix_time(read):
+    assert read("t,y|2024-01-01,1|2024-01-02,2|2024-12-31,3", frequency="D").card.missing == 363
+    assert read("t,y|1704067200,1|1704070800,2", frequency="h").card.season == 24
+    assert read("t,y|19998,1|19999,2|20001,3").card.missing == 1
+
+
+def test_a_file_with_one_utc_offset_is_split_on_its_own_days(read):
+    table = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=60, freq="h", tz="Asia/Tokyo"), "y": 1})
+    assert read(table.to_csv(), split=Split(train="2024-01-01")).parts.train_end == 24
 
 
 def test_periods_and_dates_are_times():
@@ -172,6 +186,17 @@ AUTUMN = "t,y|2024-10-27 01:00,1|2024-10-27 02:00,2|2024-10-27 02:00,3|2024-10-2
             "line 12: series 'b' has 2024-01-02 and its other rows at least 24",
         ),
         (f"t,id,y|{HOURS}", {"frequency": "D"}, "off its grid"),
+        ("a,b,y|2023,4,1|2024,1,2", {"time": ["a", "b"]}, "If it holds quarters"),
+        ("t,y|202351,1|202352,2|202401,3", {"frequency": "W"}, "line 4: series 'y' has 202401 after a jump of 49"),
+        ("t,y|20233,1|20234,2|20241,3", {}, "as a code such as year and week"),
+        ("t,y|2024010122,1|2024010123,2|2024010200,3", {"frequency": "h"}, "as a code such as year and week"),
+        ("t,y|1704067200,1|1704070800,2", {}, "looks like Unix time"),
+        (
+            "t,y|2024-01-01,1|2014-01-02,2|2024-01-03,3|2024-01-04,4",
+            {},
+            "line 2: series 'y' has 2024-01-01 after a gap",
+        ),
+        ("t,y|2024-05-01,1|2024-06-03,2|2024-07-01,3|2024-08-01,4", {}, "on their month's first day"),
         ("t,y|1,1,9|2,2,9", {}, "line 2: 3 fields, where the header has 2"),
         ("t;y|1;1", {}, "has no commas"),
         ("t,y|1,1".encode("utf-16"), {}, "is not UTF-8 text"),

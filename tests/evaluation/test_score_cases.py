@@ -28,8 +28,9 @@ def test_a_flat_series_is_left_out_of_mase_and_counted():
     assert "mase undefined: a series has no seasonal change" in only_cell(results).reason
 
 
-def test_mase_of_flat_series_alone_is_undefined():
-    results = evaluate(dataset([5, 5, 5, 6], Split(test=1)))
+@pytest.mark.parametrize("flat", [[5, 5, 5], [0.3, 0.1 + 0.2, 0.3]])
+def test_mase_of_flat_series_alone_is_undefined(flat):
+    results = evaluate(dataset([*flat, 6], Split(test=1)))
     assert np.isnan(value(results, "mase"))
     assert undefined(results, "mase") == 1
 

@@ -62,7 +62,7 @@ class Dataset:
     _frequency: Frequency | None = None
     _timezone: str | None = None
     _short_series: ShortSeries = "error"
-    _loaded: dict[object, Loaded] = field(default_factory=dict, init=False)
+    _loaded: dict[object, Loaded | str] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_file(
@@ -133,8 +133,13 @@ class Dataset:
         version = self._source.version()
         if version not in self._loaded:
             self._loaded.clear()
-            self._loaded[version] = self._read()
-        return self._loaded[version]
+            try:
+                self._loaded[version] = self._read()
+            except ShiftbenchError as error:  # or every cell would read a bad file again
+                self._loaded[version] = str(error)
+        if isinstance(loaded := self._loaded[version], str):
+            raise ShiftbenchError(loaded)
+        return loaded
 
     def _read(self) -> Loaded:
         from shiftbench.data.grid import build_panel

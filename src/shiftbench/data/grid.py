@@ -3,34 +3,20 @@
 import dataclasses
 import re
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from shiftbench.data.arrays import Floats, Ints, Times
-from shiftbench.data.frequency import DAY, Frequency, is_month_end, show_time
+from shiftbench.data.frequency import DAY, Frequency, is_month_end
 from shiftbench.data.panel import Panel
+from shiftbench.data.plausibility import refuse_misreadings
+from shiftbench.data.rows import SortedRows
 from shiftbench.data.schema import validate
 from shiftbench.data.table import Columns, Table
 from shiftbench.data.timestamps import read_clock
 from shiftbench.errors import ShiftbenchError
-
-
-@dataclass(frozen=True)
-class _Sorted:
-    """The table's rows by entity, then by time."""
-
-    table: Table
-    entities: list[str]
-    order: Ints  # the table's row at each place
-    series: Ints
-    times: Times
-
-    def error(self, place: Any, problem: str) -> ShiftbenchError:
-        entity, time = self.entities[self.series[place]], show_time(self.times[place])
-        return self.table.error(self.order[place], f"series {entity!r} has {time} {problem}")
 
 
 def build_panel(
@@ -40,23 +26,21 @@ def build_panel(
     entities, series = _entities(frame, columns)
     clock = read_clock(table, frame, columns.time, series, timezone)
     order = np.lexsort((clock.times, series))
-    rows = _Sorted(table, entities, order, series[order], clock.times[order])
+    rows = SortedRows(table, entities, order, series[order], clock.times[order])
 
-    follows = np.flatnonzero(np.diff(rows.series) == 0) + 1  # places whose predecessor is in the same series
+    follows = rows.follows
     if len(twice := follows[rows.times[follows] == rows.times[follows - 1]]):
         raise rows.error(twice[0], f"twice. {_remedy_for_duplicates(columns, rows.times, clock.timezone)}")
-    spacing = _spacing(rows, follows, frequency)
+    spacing = _spacing(rows, frequency)
     firsts = np.searchsorted(rows.series, np.arange(len(entities)))
     starts = rows.times[firsts]
     grid_rows = spacing.rows_before(starts[rows.series], rows.times)
     if (astray := spacing.advance(starts[rows.series], grid_rows) != rows.times).any():
-        raise rows.error(
-            astray.argmax(),
-            f"off its grid, whose step is {spacing.alias or spacing.step}. "
-            "Resample it, pass the finer frequency=, or pass timezone= if daylight saving moved it.",
-        )
-    if frequency is None:
-        _refuse_mixed(rows, follows, grid_rows, spacing)
+        remedy = "Resample it, pass the finer frequency=, or pass timezone= if daylight saving moved it."
+        if spacing.unit == "month" or spacing.count >= 28 * DAY:
+            remedy = "Date monthly and coarser rows on their month's first day, or on its last."
+        raise rows.error(astray.argmax(), f"off its grid, whose step is {spacing.alias}. {remedy}")
+    refuse_misreadings(rows, grid_rows, spacing, declared=frequency is not None)
 
     lengths = np.maximum.reduceat(grid_rows, firsts) + 1
     positions = (np.cumsum(lengths) - lengths)[rows.series] + grid_rows
@@ -116,9 +100,9 @@ def _remedy_for_duplicates(columns: Columns, times: Times, timezone: str | None)
     return remedy
 
 
-def _spacing(rows: _Sorted, follows: Ints, declared: Frequency | None) -> Frequency:
+def _spacing(rows: SortedRows, declared: Frequency | None) -> Frequency:
     """The declared frequency, or else the commonest step between neighbouring rows."""
-    times = rows.times
+    times, follows = rows.times, rows.follows
     gaps = (times[follows] - times[follows - 1]).astype(np.int64)
     if times.dtype.kind != "M":
         return dataclasses.replace(declared or Frequency("step"), step=int(np.gcd.reduce(gaps)) or 1)
@@ -141,16 +125,3 @@ def _spacing(rows: _Sorted, follows: Ints, declared: Frequency | None) -> Freque
 def _commonest(gaps: Ints) -> int:
     counts = pd.Series(gaps).value_counts()
     return int(counts.index[counts == counts.max()].min())
-
-
-def _refuse_mixed(rows: _Sorted, follows: Ints, grid_rows: Ints, spacing: Frequency) -> None:
-    """A daily series fits an hourly grid, but would be scored as an hourly one with 23 gaps in 24."""
-    steps = pd.Series(grid_rows[follows] - grid_rows[follows - 1]).groupby(rows.series[follows]).agg(["min", "size"])
-    coarse = steps.index[(steps["min"] > 1) & (steps["size"] >= 3)]
-    if len(coarse):
-        raise rows.error(
-            np.searchsorted(rows.series, coarse[0]) + 1,
-            f"and its other rows at least {steps['min'][coarse[0]]} steps apart, where other series have a row at "
-            f"every step of {spacing.alias or spacing.step}. Give each frequency its own dataset, "
-            "or pass frequency= if the rows between are missing.",
-        )

@@ -12,6 +12,8 @@ from shiftbench.errors import ShiftbenchError, refuse_keywords
 
 Part = Literal["train", "validation", "test"]
 
+ROUNDING = 1e-14  # a relative change this small is float64's, as between 0.3 and 0.1 + 0.2, and counts as none
+
 
 @dataclass(frozen=True, eq=False)
 class Parts:
@@ -82,4 +84,5 @@ def train_std(panel: Panel, parts: Parts) -> Floats:
 def mase_scale(panel: Panel, parts: Parts, season: int) -> Floats:
     """Each series' mean absolute seasonal difference over its train part, ignoring pairs with a NaN. [series]"""
     train = train_values(panel, parts)
-    return series_mean(panel, np.abs(train - lagged(panel, train, season)))
+    scale = series_mean(panel, np.abs(train - lagged(panel, train, season)))
+    return np.where(scale <= ROUNDING * series_mean(panel, np.abs(train)), 0.0, scale)

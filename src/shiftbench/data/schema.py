@@ -55,7 +55,7 @@ def _explain(name: Hashable, is_key: bool, value: object, more: str) -> str:
         return f"column {name!r} is infinite{more}. If that means missing, pass na_values=[{str(value)!r}]."
     return (
         f"column {name!r} holds {value!r}, which is not a number{more}. "
-        f"If that means missing, pass na_values=[{value!r}]."
+        f"Write numbers as 1500.5 and categories as numbers; or if it means missing, pass na_values=[{value!r}]."
     )
 
 

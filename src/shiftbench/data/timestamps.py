@@ -1,5 +1,6 @@
 """From a table's time columns to one array of timestamps or integer steps."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,8 @@ from shiftbench.data.table import Table
 from shiftbench.errors import ShiftbenchError
 
 _ISO = r"\d{4}-\d\d(?:-\d\d(?:[T ].*)?)?"
-_OFFSET = r"[T ]\d\d.*(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_OFFSET = r"(?:Z|[+-]\d\d(?::?\d\d)?)$"
+_HAS_OFFSET = rf"[T ]\d\d.*{_OFFSET}"
 _INTEGER = r"\s*[+-]?[0-9]{1,18}\s*"
 _FIELDS = ("year", "month", "day", "hour", "minute", "second")
 
@@ -52,11 +54,12 @@ def _one_column(table: Table, column: "pd.Series[Any]") -> "pd.Series[Any]":
     if (steps := _integers(column)) is not None:
         return _compact_dates(steps)
     text = column.astype(str).str.strip()
-    offsets = text.str.contains(_OFFSET).to_numpy(dtype=bool)
+    offsets = text.str.contains(_HAS_OFFSET).to_numpy(dtype=bool)
     if offsets.any() and not offsets.all():
         row = int(np.argmax(offsets != offsets[0]))
         raise table.error(row, f"{text[row]!r} and {text[0]!r} do not both have a UTC offset. Give all or none one.")
-    stamps = pd.to_datetime(text.where(text.str.fullmatch(_ISO)), format="ISO8601", errors="coerce", utc=offsets[0])
+    mixed = bool(offsets[0]) and text.str.extract(f"({_OFFSET})")[0].nunique() > 1
+    stamps = pd.to_datetime(text.where(text.str.fullmatch(_ISO)), format="ISO8601", errors="coerce", utc=mixed)
     if stamps.isna().any():
         stray = stamps.isna() & ~text.str.fullmatch(_INTEGER)
         row = int((stray if stray.any() else stamps.isna()).argmax())
@@ -65,6 +68,10 @@ def _one_column(table: Table, column: "pd.Series[Any]") -> "pd.Series[Any]":
             f"column {column.name!r} holds {text[row]!r}, which is neither an integer step nor an ISO 8601 time such "
             "as 2024-06-30 or 2024-06-30 23:00. Parse it with pandas.to_datetime and use Dataset.from_frame.",
         )
+    if mixed:  # local midnights keep their dates, although in UTC they are an hour apart across daylight saving
+        wall = pd.to_datetime(text.str.replace(_OFFSET, "", regex=True).str.strip(), format="ISO8601")
+        if (wall - wall.dt.normalize()).nunique() == 1:
+            return wall
     return stamps
 
 
@@ -74,6 +81,13 @@ def _several_columns(table: Table, frame: pd.DataFrame) -> "pd.Series[Any]":
     numbers = [_integers(column) for column in columns]
     if len(columns) <= len(_FIELDS) and all(number is not None for number in numbers):
         fields = pd.DataFrame({"day": 1} | dict(zip(_FIELDS, numbers, strict=False)))
+        if len(columns) == 2 and re.fullmatch(r"q|qtr|quart.*", str(columns[1].name), flags=re.IGNORECASE):
+            fields["month"] = 3 * fields["month"] - 2
+        elif len(columns) == 2 and fields["month"].max() <= 4 and fields["year"].nunique() > 1:
+            raise ShiftbenchError(
+                f"{table.label}: column {columns[1].name!r} never goes above 4. If it holds quarters, call it "
+                "'quarter'; if months, join the two columns into one, such as 2024-03."
+            )
         # pandas would carry an hour of 99 into the days.
         clock = fields.reindex(columns=_FIELDS[3:], fill_value=0)
         stamps = pd.to_datetime(fields, errors="coerce").where(((clock >= 0) & (clock <= [24, 59, 59])).all(axis=1))

@@ -1,0 +1,30 @@
+"""A table's rows by entity and then by time, each still knowing the line that it came from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftbench.data.arrays import Ints, Times
+from shiftbench.data.frequency import show_time
+from shiftbench.data.table import Table
+from shiftbench.errors import ShiftbenchError
+
+
+@dataclass(frozen=True)
+class SortedRows:
+    table: Table
+    entities: list[str]
+    order: Ints  # the table's row at each place
+    series: Ints
+    times: Times
+
+    @cached_property
+    def follows(self) -> Ints:
+        """The places whose predecessor is in the same series."""
+        return np.flatnonzero(np.diff(self.series) == 0) + 1
+
+    def error(self, place: Any, problem: str) -> ShiftbenchError:
+        entity, time = self.entities[self.series[place]], show_time(self.times[place])
+        return self.table.error(self.order[place], f"series {entity!r} has {time} {problem}")
