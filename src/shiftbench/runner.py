@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from shiftbench import census
 from shiftbench.errors import ShiftbenchError, counted, suggests_keywords
 from shiftbench.evaluation.bench import Bench
 from shiftbench.evaluation.cell import evaluate
@@ -37,6 +38,8 @@ def run(*suites: Suite, out: str | os.PathLike[str] | None = None, plugins: Iter
     names = [suite.name for suite in suites]
     if twice := [name for name in names if names.count(name) > 1]:
         raise ShiftbenchError(f"two suites are called {twice[0]!r}. Rename one.")
+    for suite in suites:
+        census.forget(suite)
     registry = Registry(plugins)
     plans = [make_plan(suite, registry) for suite in suites]
     for line in (*skipped_suites(plans), *(line for plan in plans for line in plan.replacements())):

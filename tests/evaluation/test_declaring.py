@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 import shiftbench
-from helpers import model, repeat_last, shift, value, waves
+from helpers import long_frame, model, repeat_last, shift, value, waves
 from shiftbench import Dataset, Forecaster, Metric, ModelCard, Shift, ShiftbenchError, Suite, run
 from shiftbench.evaluation.plan import make_plan
 from shiftbench.registry import Registry
@@ -35,6 +35,7 @@ class Needy(Metric):
         ({"budget": [5]}, "unknown keyword 'budget'. Did you mean 'budgets'?"),
         ({"models": ["seasonal_niave"]}, "unknown model 'seasonal_niave'. Did you mean 'seasonal_naive'?"),
         ({"targets": ["ETTh1"]}, "Did you mean 'etth1'?"),
+        ({"targets": long_frame({})}, "with Dataset.from_frame"),
         ({"source": "tailor"}, "Did you mean 'taylor'?"),
         ({"shifts": ["observation-quality"]}, "Did you mean 'observation_quality'?"),
         ({"metrics": ["MASE"]}, "Did you mean 'mase'?"),

@@ -98,6 +98,12 @@ def test_flat_and_zero_contexts_in_a_panel_still_get_an_interval(tmp_path):
     assert (rows["upper"] > rows["lower"]).all()
 
 
+def test_a_model_that_declines_the_source_keeps_its_point_scores():
+    results = evaluate(waves(), "seasonal_naive", context=12, source="taylor")
+    assert (undefined(results, "mae"), undefined(results, "width")) == (0, 40)
+    assert "cannot be calibrated on 'taylor'" in only_cell(results).reason
+
+
 def test_intervals_are_calibrated_on_the_source():
     source = dataset([0, *[3] * 30, 0], Split(train=1, validation=30), "source")
     assert value(evaluate(calibrated_on([50] * 30), ZERO, source=source), "width") == 6

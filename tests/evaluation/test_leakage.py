@@ -113,7 +113,7 @@ def with_known(make, rows=200, y=None):
     y = wave(rows) if y is None else y
     frame = pd.DataFrame({"t": range(len(y)), "y": y, "noise": np.random.default_rng(5).normal(size=len(y))})
     frame["k"] = make(frame["y"])
-    return Dataset.from_frame(frame, name="data", time="t", target="y", known=["noise", "k"])
+    return Dataset.from_frame(frame, name="data", time="t", target="y", known=["noise", "k"], season=12)
 
 
 @pytest.mark.parametrize(
@@ -144,11 +144,20 @@ def test_a_copy_is_found_in_very_little_data():
         with_known(lambda y: y.shift(4)),
         with_known(lambda y: y + np.random.default_rng(1).normal(0, 0.3, len(y))),
         with_known(lambda y: np.sin(y.index * np.pi / 6)),
+        with_known(lambda y: np.sin(y.index * np.pi / 6), y=9 + np.sin(np.arange(200) * np.pi / 6)),
         with_known(lambda y: 0.0, y=np.zeros(200)),
         with_known(lambda y: 0.1 * y.index, y=0.3 * np.arange(200)),
         with_known(lambda y: y > 10, y=10 + 5.0 * (np.random.default_rng(2).random(200) < 0.3)),
     ],
-    ids=["lag of a horizon", "good predictor", "calendar term", "both zero", "two trends", "flag"],
+    ids=[
+        "lag of a horizon",
+        "good predictor",
+        "calendar term",
+        "exact calendar term",
+        "both zero",
+        "two trends",
+        "flag",
+    ],
 )
 def test_an_honest_known_covariate_passes(data):
     assert only_cell(evaluate(data, **WINDOW)).waived == ""

@@ -120,6 +120,24 @@ def test_a_statistic_that_does_not_sum_is_refused():
     assert "metric 'bias': statistic returned shape (10, 4)" in reason
 
 
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (lambda scored: scored.truth < scored.lower, 'needs = ["interval"]'),
+        (lambda scored: scored.pinball, 'needs = ["quantiles"]'),
+        (lambda scored: scored.error / scored.scale, "scored.sum takes (40, 1), [window, horizon], not (40, 40)"),
+    ],
+)
+def test_a_metric_cannot_score_what_it_did_not_ask_for_or_broadcast_by_mistake(values, message):
+    class Mistaken(Bias):
+        def statistic(self, scored):
+            return scored.sum(values(scored))
+
+    reason = failure(evaluate(waves(), metrics=[Mistaken()]))
+    assert reason.startswith("metric 'bias': ")
+    assert message in reason
+
+
 def test_a_statistic_that_is_nan_somewhere_leaves_the_score_undefined():
     class Careless(Bias):
         def statistic(self, scored):

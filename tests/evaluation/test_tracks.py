@@ -132,9 +132,17 @@ def test_a_model_that_adapts_in_place_cannot_carry_support_into_another_draw_or_
     assert hoarder.seen == []
 
 
-def test_a_model_that_cannot_be_copied_must_return_a_new_one():
+def test_a_lock_or_a_module_does_not_keep_a_model_from_being_copied():
     hoarder = Hoarder()
-    hoarder.lock = threading.Lock()
+    hoarder.lock, hoarder.library = threading.Lock(), np
+    assert evaluate(TARGET, hoarder, budgets=[7], draws=2).select(metric="mae").metrics["value"].tolist() == [6, 6]
+
+
+def test_a_model_that_cannot_be_copied_must_say_how_and_then_return_a_new_one():
+    hoarder = Hoarder()
+    hoarder.client = {"lock": threading.Lock()}
+    assert "Define __deepcopy__" in failure(evaluate(TARGET, hoarder, budgets=[2]))
+    hoarder.__deepcopy__ = lambda memo: hoarder
     assert "adapt returned itself" in failure(evaluate(TARGET, hoarder, budgets=[2]))
 
 

@@ -93,6 +93,34 @@ def test_a_crashed_cell_is_failed_and_its_gate_incomplete(pytester, write):
     assert "crashed" in cells["reason"][0]
 
 
+def test_a_gate_fails_if_its_module_lost_a_suite(pytester, write, workers):
+    write(
+        """
+        baseline = run(small("already run"))
+        for name in ("first", "second"):
+            suite = small(name)
+
+        def test_gate(results):
+            assert results
+        """
+    )
+    run = pytester.runpytest(workers)
+    run.assert_outcomes(passed=2, failed=1)
+    run.stdout.fnmatch_lines(["incomplete: test_suite.py builds the suite 'first', but*", "*PytestCollectionWarning*"])
+
+
+def test_a_gate_fails_if_no_cell_was_applicable(pytester, write):
+    write("suite = small(shifts=['entity'])\ndef test_gate(results): assert (results.metrics.value < 1).all()")
+    run = pytester.runpytest()
+    run.assert_outcomes(skipped=8, failed=1)
+    run.stdout.fnmatch_lines(["nothing to judge: no cell was applicable*"])
+
+
+def test_benchmark_only_runs_cells_and_gates(pytester, write):
+    write("suite = small()\ndef test_gate(results): assert results.cells.empty\ndef test_other(): assert suite")
+    pytester.runpytest("--benchmark-only").assert_outcomes(passed=2, failed=1, skipped=1)
+
+
 def test_a_gate_sees_its_own_modules_suites_alone(pytester, write):
     for name in "ab":
         write(

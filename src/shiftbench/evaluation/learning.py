@@ -1,7 +1,10 @@
 """The windows that a model learns from, and the calls in which it does."""
 
 import copy
+import io
+import threading
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Literal
 
 import numpy as np
@@ -22,6 +25,9 @@ from shiftbench.models.base import Forecaster
 from shiftbench.shifts.task import Task
 
 MAX_TRAIN_WINDOWS = 20_000  # for the fit, and for the pool that support is drawn from
+
+# Attributes that cannot be copied and hold nothing learnt, so a model's copies share them.
+_HANDLES = (ModuleType, io.IOBase, type(threading.Lock()), type(threading.RLock()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +87,14 @@ def learn(model: Forecaster, stage: Literal["fit", "adapt"], use: Use, layout: L
 
 def _expendable(model: Forecaster) -> Forecaster:
     """A copy to learn on, so that a model which changes itself cannot carry one cell's windows into another."""
+    handles = {id(value): value for value in vars(model).values() if isinstance(value, _HANDLES)}
     try:
-        return copy.deepcopy(model)
-    except Exception:  # it holds a lock or a connection; `learn` then insists on getting a new forecaster back
-        return model
+        return copy.deepcopy(model, handles)
+    except Exception as error:
+        raise ShiftbenchError(
+            f"model {model.card.name!r} cannot be copied ({error}), and fit and adapt are called on a copy. "
+            "Define __deepcopy__; if they never change the model or what it holds, it can return self."
+        ) from None
 
 
 def _usable(task: Task, panel: Panel, parts: Parts, part: Part, stride: int) -> Origins:

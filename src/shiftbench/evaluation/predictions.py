@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from shiftbench.data.arrays import Floats
+from shiftbench.data.parts import ROUNDING
 from shiftbench.errors import ShiftbenchError
 from shiftbench.evaluation.feed import Feed
 from shiftbench.evaluation.outputs import Output, read_output
@@ -58,9 +59,8 @@ def context_scale(contexts: Floats) -> Floats:
         size: Floats = np.nansum(np.abs(values), axis=1) / np.maximum((~np.isnan(values)).sum(axis=1), 1)
         return size
 
-    scale = mean_size(np.diff(contexts, axis=1))
-    scale[scale == 0] = mean_size(contexts[scale == 0])
-    return scale
+    change, level = mean_size(np.diff(contexts, axis=1)), mean_size(contexts)
+    return np.where(change > ROUNDING * level, change, level)
 
 
 def _describe(feed: Feed, first: int, window: int) -> str:

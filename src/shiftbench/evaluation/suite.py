@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
+from shiftbench import census
 from shiftbench.data.dataset import Dataset
 from shiftbench.data.windows import Boundary
 from shiftbench.errors import ShiftbenchError, one_of, suggests_keywords
@@ -117,6 +118,7 @@ class Suite:
             )
         except ShiftbenchError as error:
             raise ShiftbenchError(f"suite {name!r}: {error}") from None
+        census.note(self)
 
     def __repr__(self) -> str:
         return f"<Suite {self.name!r}>"
@@ -142,6 +144,8 @@ def _name(kind: Kind, member: object) -> str:
 
 
 def _members(argument: str, kind: Kind, given: object) -> tuple[Any, ...]:
+    if hasattr(given, "columns"):
+        raise ShiftbenchError(f"{argument} is a frame. Pass a list, and make data a dataset with Dataset.from_frame.")
     members = _several(given)
     _distinct(argument, [_name(kind, member) for member in members])
     return tuple(members)

@@ -4,15 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-import numpy as np
-
 from shiftbench.data.arrays import Floats
 from shiftbench.data.cutting import Layout, gather
 from shiftbench.data.inputs import Inputs
 from shiftbench.data.panel import Panel
 from shiftbench.data.parts import mase_scale, train_std
 from shiftbench.digest import digest, seed_for, stream
-from shiftbench.errors import counted
+from shiftbench.errors import NotApplicable, counted
 from shiftbench.evaluation.bench import Bench
 from shiftbench.evaluation.conformal import Calibration
 from shiftbench.evaluation.costs import Usage, count_parameters, count_updated, measured
@@ -107,17 +105,13 @@ class Track:
             )
         lacks = self._calibrate(model, found, seed) if self.wanted.keys() - found.methods.keys() else ""
 
-        absent = np.empty((len(self.truth), 0, 2))
-        ends = found.arrays.get("interval", absent)
         scored = Scored(
             truth=self.truth,
             point=found.arrays["point"],
             scale=self.scale,
-            quantiles=found.arrays.get("quantiles", absent),
             levels=suite.quantiles,
-            lower=ends[:, :, 0],
-            upper=ends[:, :, 1],
             interval=suite.interval,
+            _groups={group: found.arrays[group] for group in found.methods},
         )
         costs = {
             "latency": found.seconds / len(self.truth),
@@ -166,7 +160,10 @@ class Track:
                 f"{self.task.horizon}. Give it a validation split, or have the model return these quantiles."
             )
         feed = Feed(use.panel, use.origins, self._layout(use.panel, seed), fills=not model.card.handles_missing)
-        held_out = predict_all(model, feed, wanted={}, batch_size=suite.batch_size, scaled=self.pooled)
+        try:
+            held_out = predict_all(model, feed, wanted={}, batch_size=suite.batch_size, scaled=self.pooled)
+        except NotApplicable as why:
+            return f"the model cannot be calibrated on {use.panel.dataset!r}: {why}"
         calibration = Calibration.of(truth_of(use, self.task.horizon), held_out.arrays["point"], held_out.context_scale)
         lacks = ""
         for group in self.wanted.keys() - found.methods.keys():

@@ -54,6 +54,10 @@ def _rescaled_copy(task: Task) -> Copy | None:
         covariate = known[:, :, channel]
         # A calendar flag or a price tier takes few values. It can drive a target exactly without being a copy of it.
         varied = (np.diff(np.sort(np.abs(covariate), axis=1), axis=1) > 0).sum(axis=1) >= 2
+        # Nor does one that repeats every season, as a Fourier term does, tell more than the context.
+        drift = np.abs(covariate[:, task.season :] - covariate[:, : -task.season])
+        size = np.nan_to_num(np.abs(covariate)).max(axis=1, keepdims=True)
+        varied &= (drift > 1e-9 * size).any(axis=1) | np.isnan(drift).all(axis=1)
         candidates = np.flatnonzero(varied)
         for lag in sorted(range(-horizon, horizon), key=abs) if len(candidates) else ():
             ahead, behind = slice(abs(lag), abs(lag) + ROWS + horizon - 1), slice(ROWS + horizon - 1)

@@ -130,7 +130,7 @@ def covariate_copy(evidence: Evidence) -> str | None:
     moved = f", {counted(abs(copy.lag), 'row')} {'later' if copy.lag > 0 else 'earlier'}," if copy.lag else ""
     return (
         f"the known covariate {copy.covariate!r} copies the target{moved} in series {copy.entity!r}. "
-        "Declare it under past=, or leave it out."
+        "Unless it really is known in advance, declare it under past= or leave it out."
     )
 
 

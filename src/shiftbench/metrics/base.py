@@ -1,6 +1,6 @@
 """The metric interface: a sum for each window, and a final step on the sums, so that batching cannot matter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftbench.data.arrays import Floats, Mask
+from shiftbench.errors import ShiftbenchError
 
 Direction = Literal["lower", "higher", "nominal"]
 
@@ -22,11 +23,22 @@ class Scored:
     truth: Floats  # [window, horizon], NaN where it is missing
     point: Floats  # [window, horizon]
     scale: Floats  # [window], the MASE scale of the window's series
-    quantiles: Floats  # [window, horizon, level]
     levels: tuple[float, ...]
-    lower: Floats  # [window, horizon]
-    upper: Floats  # [window, horizon]
     interval: float  # the nominal coverage
+    _groups: Mapping[str, Floats]  # "quantiles" and "interval", where the cell has them: [window, horizon, level]
+
+    @property
+    def quantiles(self) -> Floats:
+        """[window, horizon, level]"""
+        return self._group("quantiles")
+
+    @property
+    def lower(self) -> Floats:
+        return self._group("interval")[:, :, 0]
+
+    @property
+    def upper(self) -> Floats:
+        return self._group("interval")[:, :, 1]
 
     @cached_property
     def observed(self) -> Mask:
@@ -46,8 +58,15 @@ class Scored:
 
     def sum(self, values: ArrayLike) -> Floats:
         """Add `values` [window, horizon] up over each window's observed points. [window]"""
+        if np.shape(values) != self.truth.shape:
+            raise ShiftbenchError(f"scored.sum takes {self.truth.shape}, [window, horizon], not {np.shape(values)}.")
         sums: Floats = np.where(self.observed, values, 0.0).sum(axis=1)
         return sums
+
+    def _group(self, need: str) -> Floats:
+        if need not in self._groups:
+            raise ShiftbenchError(f'it reads the {need} without asking for it. Give it needs = ["{need}"].')
+        return self._groups[need]
 
 
 class Metric:

@@ -21,8 +21,8 @@ class Score:
 
 
 def score(scored: Scored, metrics: Sequence[Metric]) -> dict[str, Score]:
-    """Score every metric. One that needs quantiles or an interval is undefined if `scored` has them empty."""
-    lacking = {need for need, array in (("quantiles", scored.quantiles), ("interval", scored.lower)) if not array.size}
+    """Score every metric. One that needs quantiles or an interval is undefined if `scored` lacks them."""
+    lacking = {"quantiles", "interval"} - scored._groups.keys()
     possible = [metric for metric in metrics if lacking.isdisjoint(metric.needs)]
     sums: dict[str, list[Floats]] = {metric.name: [] for metric in possible}
     points = dict.fromkeys(sums, 0)
@@ -46,12 +46,16 @@ def score(scored: Scored, metrics: Sequence[Metric]) -> dict[str, Score]:
 
 
 def _take(scored: Scored, windows: Picks) -> Scored:
-    arrays = ("truth", "point", "scale", "quantiles", "lower", "upper")
-    return dataclasses.replace(scored, **{name: read_only(getattr(scored, name)[windows]) for name in arrays})
+    arrays = {name: read_only(getattr(scored, name)[windows]) for name in ("truth", "point", "scale")}
+    groups = {name: read_only(values[windows]) for name, values in scored._groups.items()}
+    return dataclasses.replace(scored, _groups=groups, **arrays)
 
 
 def _sums(metric: Metric, scored: Scored) -> Floats:
-    sums = np.asarray(metric.statistic(scored), dtype=np.float64)
+    try:
+        sums = np.asarray(metric.statistic(scored), dtype=np.float64)
+    except ShiftbenchError as error:
+        raise ShiftbenchError(f"metric {metric.name!r}: {error}") from None
     windows = len(scored.truth)
     # The default `finish` reads one sum: given unsummed points, it would quietly score the first step alone.
     one_sum = type(metric).finish is Metric.finish

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 
-from shiftbench import hookspecs
+from shiftbench import census, hookspecs
 from shiftbench.errors import ShiftbenchError
 from shiftbench.plugin.collector import Collector
 from shiftbench.plugin.distributed import Controller
@@ -62,7 +62,8 @@ def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     """Bad input in a suite file is shown as its line and its message."""
-    report = yield
+    with census.watching():
+        report = yield
     raised = getattr(getattr(report, "call", None), "excinfo", None)
     if raised is not None and isinstance(raised.value, ShiftbenchError) and not collector.config.option.fulltrace:
         lines = [entry.lineno + 1 for entry in raised.traceback if entry.path == collector.path]

@@ -7,7 +7,8 @@ from typing import Any
 
 import pytest
 
-from shiftbench.errors import ShiftbenchError
+from shiftbench import census
+from shiftbench.errors import ShiftbenchError, listing
 from shiftbench.evaluation.plan import Plan, make_plan, slug
 from shiftbench.evaluation.suite import Suite
 from shiftbench.plugin.cells import Cells, SuiteNode
@@ -22,6 +23,7 @@ class _Found:
     collected_at: dict[str, list[Plan]] = field(
         default_factory=dict
     )  # a variable, to the suites that become items there
+    lost: str | None = None
 
 
 _FOUND = pytest.StashKey[_Found]()
@@ -41,8 +43,8 @@ def make_items(collector: pytest.Module | pytest.Class, name: str) -> Generator[
         return [SuiteNode.of(plan, module, slug(plan.suite.name)) for plan in found.collected_at[name]]
     for item in made if isinstance(made, list) else [made]:
         if found.plans and asks_for_results(item):
-            module.config.stash[RUN].gates[item.nodeid] = Gate(item, found.plans)
-            if all(plan.skipped for plan in found.plans):
+            module.config.stash[RUN].gates[item.nodeid] = Gate(item, found.plans, found.lost)
+            if all(plan.skipped for plan in found.plans) and not found.lost:
                 item.add_marker(pytest.mark.skip(reason=str(found.plans[0].skipped)))
     return made
 
@@ -54,8 +56,15 @@ def _search(module: pytest.Module) -> _Found:
         for member in members:
             if issubclass(type(member), Suite):  # isinstance would wake a lazy proxy
                 variables.setdefault(member, name)
+    found = _Found()
+    if lost := [suite.name for suite in census.take(module.obj.__name__) if suite not in variables]:
+        found.lost = (
+            f"{module.path.name} builds the suite {listing(lost)}, but no variable holds it, so it is not collected. "
+            "Give each suite a variable of its own, or keep them in a list."
+        )
+        module.warn(pytest.PytestCollectionWarning(found.lost))
     if not variables:
-        return _Found()
+        return found
 
     config = module.config
     if _HOMES not in config.stash:
@@ -65,7 +74,6 @@ def _search(module: pytest.Module) -> _Found:
     plans, homes = config.stash[RUN].plans, config.stash[_HOMES]
     # Through the module's hook proxy, so that only the conftest.py files above it are asked.
     registry = Registry(hook.plugin for name in HOOKS.values() for hook in getattr(module.ihook, name).get_hookimpls())
-    found = _Found()
     for suite, variable in variables.items():
         if suite.name not in plans:
             plans[suite.name] = make_plan(suite, registry, strict=config.getoption("shiftbench_strict"))

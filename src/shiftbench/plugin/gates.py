@@ -9,6 +9,7 @@ from shiftbench.errors import ShiftbenchError, counted
 from shiftbench.evaluation.plan import Plan
 from shiftbench.plugin.distributed import leave_to_controller
 from shiftbench.plugin.state import RUN
+from shiftbench.plugin.timing import count_as_benchmarks
 
 if TYPE_CHECKING:
     from shiftbench.results.results import Results
@@ -50,6 +51,9 @@ class Gates:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Later than any `pytest_collection_modifyitems`, so that no plugin which reorders tests can undo it."""
         gates = [item for item in session.items if item.nodeid in self._run.gates]
+        count_as_benchmarks(
+            session.config, [*gates, *(item for item in session.items if item.nodeid in self._run.cells)]
+        )
         session.items[:] = [item for item in session.items if item.nodeid not in self._run.gates]
         if not leave_to_controller(session.config, gates):
             session.items += gates
@@ -59,6 +63,8 @@ class Gates:
         """A gate is judged on the declared grid. On part of it, even a plain `assert` could pass by accident."""
         if (gate := self._run.gates.get(item.nodeid)) is None:
             return
+        if gate.lost:
+            pytest.fail(f"incomplete: {gate.lost}", pytrace=False)
         failed = {
             self._run.cells[nodeid].key: f for nodeid, f in self._run.failures.items() if nodeid in self._run.cells
         }
@@ -75,6 +81,9 @@ class Gates:
                 "Run the whole module, without -k, --lf or node ids.",
                 pytrace=False,
             )
+        facts = [self._run.records[cell.key].facts for cell in cells if cell.key in self._run.records]
+        if len(facts) == len(cells) and all(each.status == "not_applicable" for each in facts):
+            pytest.fail(f"nothing to judge: no cell was applicable. The first: {facts[0].reason}", pytrace=False)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> Generator[None, object, object]:

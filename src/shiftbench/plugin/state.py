@@ -19,6 +19,7 @@ PAYLOAD = "shiftbench"  # the attribute of a cell's report that carries its reco
 class Gate:
     item: pytest.Item
     plans: tuple[Plan, ...]  # the suites of its module
+    lost: str | None  # says that its module built a suite which was not collected
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,13 @@ class CellTimer:
         return dict(stats.as_dict()) if stats else None
 
 
+def count_as_benchmarks(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """`--benchmark-only` skips every test that does not name its fixture, which would leave a green run of nothing."""
+    if config.getoption("benchmark_only", False):
+        for item in items:
+            item.own_markers[:] = [m for m in item.own_markers if "--benchmark-only" not in str(m.kwargs.get("reason"))]
+
+
 def publish(config: pytest.Config, timing: dict[str, Any]) -> None:
     from pytest_benchmark.stats import Metadata
 

@@ -43,9 +43,9 @@ def _draw(raw: Raw, number: int) -> pa.Table:
         "truth": scored.truth.ravel(),
         "point": scored.point.ravel(),
     }
-    if scored.quantiles.size:
+    if "quantiles" in scored._groups:
         columns |= {f"q{level}": scored.quantiles[:, :, place].ravel() for place, level in enumerate(scored.levels)}
-    if scored.lower.size:
+    if "interval" in scored._groups:
         columns |= {"lower": scored.lower.ravel(), "upper": scored.upper.ravel()}
     if samples is not None:
         columns["samples"] = pa.FixedSizeListArray.from_arrays(samples.ravel(), samples.shape[2])
