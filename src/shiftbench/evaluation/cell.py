@@ -96,11 +96,7 @@ def _evaluate(cell: Cell, bench: Bench, facts: Facts, timer: Timer, keep_forecas
     facts.filled_context = first.filled
     facts.waived, facts.notes = ", ".join(waived), "; ".join((*task.notes, *phase_note(task)))
     if keep_forecasts:
-        entities, origins = (
-            task.target.entities[task.query.series],
-            task.target.time_at(task.query.series, task.query.rows),
-        )
-        outcome.raw = Raw(entities, origins, [trial.draw for trial in trials], _examples(track, first.draw.scored))
+        outcome.raw = _raw(track, trials)
     return outcome
 
 
@@ -128,6 +124,13 @@ def _why_undefined(cell: Cell, trial: Trial, values: list[Value]) -> str:
             reason = "the formula has no finite value on this truth."
         reasons.setdefault(reason, []).append(metric.name)
     return " ".join(f"{', '.join(names)} undefined: {reason}" for reason, names in reasons.items())
+
+
+def _raw(track: Track, trials: list[Trial]) -> Raw:
+    panel, query = track.task.target, track.task.query
+    draws = [trial.draw for trial in trials]
+    examples = _examples(track, draws[0].scored)
+    return Raw(panel.entities[query.series], panel.time_at(query.series, query.rows), draws, examples)
 
 
 def _examples(track: Track, scored: Scored) -> dict[int, Floats]:

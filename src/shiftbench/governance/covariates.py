@@ -10,7 +10,7 @@ from shiftbench.data.cutting import gather
 from shiftbench.data.windows import Origins
 from shiftbench.shifts.task import Task
 
-ROWS = 64  # compared in each series: the last that it is scored on
+ROWS = 64  # compared at the least in each series, up to the end of its last query
 MIN_CHANGES = 8  # with fewer, a match can be chance
 MIN_CORRELATION = 0.9999
 
@@ -47,9 +47,8 @@ def _rescaled_copy(task: Task) -> Copy | None:
     queried = np.unique(task.query.series)
     last = Origins(queried, latest[queried])
     # Changes are compared, not levels: any two trends are correlated.
-    rows = ROWS + 2 * horizon
-    target = np.diff(gather(panel, task.truth, last, rows - horizon, horizon), axis=1)  # [series, row]
-    known = np.diff(gather(panel, panel.known, last, rows - horizon, horizon), axis=1)
+    target = np.diff(gather(panel, task.truth, last, ROWS + horizon, horizon), axis=1)  # [series, row]
+    known = np.diff(gather(panel, panel.known, last, ROWS + horizon, horizon), axis=1)
     for channel, name in enumerate(panel.known_names):
         covariate = known[:, :, channel]
         # A calendar flag or a price tier takes few values. It can drive a target exactly without being a copy of it.
@@ -60,7 +59,7 @@ def _rescaled_copy(task: Task) -> Copy | None:
         varied &= (drift > 1e-9 * size).any(axis=1) | np.isnan(drift).all(axis=1)
         candidates = np.flatnonzero(varied)
         for lag in sorted(range(-horizon, horizon), key=abs) if len(candidates) else ():
-            ahead, behind = slice(abs(lag), abs(lag) + ROWS + horizon - 1), slice(ROWS + horizon - 1)
+            ahead, behind = slice(abs(lag), None), slice(target.shape[1] - abs(lag))
             own, other = (ahead, behind) if lag > 0 else (behind, ahead)
             matches = np.flatnonzero(
                 _correlation(covariate[candidates, own], target[candidates, other]) >= MIN_CORRELATION

@@ -61,7 +61,7 @@ class Collector:
         gates = [
             {"id": nodeid, **self._gates.get(nodeid, {"outcome": "not_run", "message": ""})} for nodeid in run.gates
         ]
-        if not (run.records or self._write_error or run.failures.keys() & run.cells.keys()):  # no cell ran
+        if not (run.records or self._write_error or run.failed_cells()):  # no cell ran
             self._summary = [*skipped_suites(plans), *_gate_lines(gates if run.cells or self._gates else [])]
             return
         results = run.results(plans)

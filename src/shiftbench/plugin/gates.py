@@ -50,10 +50,9 @@ class Gates:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         """Later than any `pytest_collection_modifyitems`, so that no plugin which reorders tests can undo it."""
+        ours = self._run.gates.keys() | self._run.cells.keys()
+        count_as_benchmarks(session.config, [item for item in session.items if item.nodeid in ours])
         gates = [item for item in session.items if item.nodeid in self._run.gates]
-        count_as_benchmarks(
-            session.config, [*gates, *(item for item in session.items if item.nodeid in self._run.cells)]
-        )
         session.items[:] = [item for item in session.items if item.nodeid not in self._run.gates]
         if not leave_to_controller(session.config, gates):
             session.items += gates
@@ -65,15 +64,9 @@ class Gates:
             return
         if gate.lost:
             pytest.fail(f"incomplete: {gate.lost}", pytrace=False)
-        failed = {
-            self._run.cells[nodeid].key: f for nodeid, f in self._run.failures.items() if nodeid in self._run.cells
-        }
         cells = [cell for plan in gate.plans if not plan.skipped for cell in plan.cells]
-        absent = [
-            cell
-            for cell in cells
-            if cell.key not in self._run.records and (cell.key not in failed or failed[cell.key].crashed)
-        ]
+        finished = self._run.records.keys() | {key for key, how in self._run.failed_cells().items() if not how.crashed}
+        absent = [cell for cell in cells if cell.key not in finished]
         if absent:
             pytest.fail(
                 f"incomplete: {len(absent):,} of the {counted(len(cells), 'cell')} that this gate judges did not run "

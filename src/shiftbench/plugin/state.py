@@ -41,17 +41,17 @@ class Run:
     failures: dict[str, Failure] = field(default_factory=dict)  # by node id
     uncollected: dict[str, str] = field(default_factory=dict)  # a collector's node id, to "failed" or "skipped"
 
+    def failed_cells(self) -> dict[Key, Failure]:
+        return {self.cells[nodeid].key: how for nodeid, how in self.failures.items() if nodeid in self.cells}
+
     def results(self, plans: tuple[Plan, ...]) -> Results:
         from shiftbench.evaluation.outcome import Facts
         from shiftbench.results.records import Record
         from shiftbench.results.results import Results
         from shiftbench.results.tables import assemble
 
-        failed = {
-            cell.key: Record(cell.key, Facts(status="failed", reason=failure.reason))
-            for nodeid, failure in self.failures.items()
-            if (cell := self.cells.get(nodeid)) is not None
-        }
+        facts = {key: Facts(status="failed", reason=how.reason) for key, how in self.failed_cells().items()}
+        failed = {key: Record(key, each) for key, each in facts.items()}
         return Results(*assemble(plans, failed | self.records))
 
 
