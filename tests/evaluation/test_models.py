@@ -4,6 +4,7 @@ import pytest
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from helpers import dataset, evaluate, failure, nan, only_cell, spy, value, wave, waves
 from shiftbench import Dataset, ModelCard, ShiftbenchError, Split, Suite, run
@@ -54,6 +55,16 @@ def test_ridge_learns_each_step_from_the_windows_that_observed_it():
         assert not seen.all()
         expected = Ridge().fit(standard[seen], windows.truth[seen, step]).predict(standard)
         np.testing.assert_allclose(fitted.predict(windows.inputs)[:, step], expected)
+
+
+def test_ridges_weights_do_not_depend_on_the_number_of_threads():
+    evaluate("taylor", watcher := spy(learns=True), horizon=48, context=336, metrics=["mae"])
+
+    def coefficients(threads):
+        with threadpool_limits(threads):
+            return ridge.Ridge(covariates=False).fit(watcher.calls["fit"][0]).weights()["coefficients"]
+
+    np.testing.assert_array_equal(coefficients(1), coefficients(2))
 
 
 def test_ridge_multi_matches_covariates_by_name():

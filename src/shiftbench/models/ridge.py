@@ -1,10 +1,13 @@
 """The paper's surrogates: a ridge regression from the standardised, flattened context to the raw horizon."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 from importlib import import_module
+from typing import Any
 
 import numpy as np
+import threadpoolctl
 
 from shiftbench.data.arrays import Floats
 from shiftbench.data.inputs import Inputs, Windows
@@ -42,7 +45,7 @@ class Ridge(Forecaster):
         )
 
     def load(self) -> None:
-        import_module("sklearn.linear_model")
+        _thread_pools()
 
     def fit(self, windows: Windows) -> "Ridge":
         inputs = windows.inputs
@@ -92,6 +95,12 @@ def _features(inputs: Inputs, past: tuple[str, ...], known: tuple[str, ...]) -> 
     return np.concatenate(list(channels.values()), axis=1)
 
 
+@functools.cache
+def _thread_pools() -> Any:
+    import_module("sklearn.linear_model")  # the controller knows only the libraries that are loaded
+    return threadpoolctl.ThreadpoolController()
+
+
 def _solve(past: tuple[str, ...], known: tuple[str, ...], features: Floats, truth: Floats) -> _Fit:
     from sklearn import linear_model, preprocessing
 
@@ -104,6 +113,8 @@ def _solve(past: tuple[str, ...], known: tuple[str, ...], features: Floats, trut
         windows = observed[:, steps].all(axis=1)
         if not windows.any():
             raise ShiftbenchError(f"no train window has a value at horizon step {steps.stop}. Lower train_stride.")
-        model = linear_model.Ridge(alpha=ALPHA).fit(standard[windows], truth[windows, steps])
+        # Threads change the order of sums, and lags are so collinear that scores then differ by 1e-9 between runs.
+        with _thread_pools().limit(limits=1):
+            model = linear_model.Ridge(alpha=ALPHA).fit(standard[windows], truth[windows, steps])
         coefficients[steps], intercept[steps] = model.coef_, model.intercept_
     return _Fit(past, known, features, truth, scaler.mean_, scaler.scale_, coefficients, intercept)
