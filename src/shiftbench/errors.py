@@ -3,7 +3,8 @@
 import difflib
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import ParamSpec, TypeVar
 
 P = ParamSpec("P")
@@ -20,6 +21,15 @@ class UnknownKeyword(ShiftbenchError, TypeError):
 
 class NotApplicable(Exception):
     """Raised by a shift or a forecaster that cannot serve a cell. The cell is `not_applicable`, with this reason."""
+
+
+@contextmanager
+def prefixing_errors(prefix: str) -> Iterator[None]:
+    """Say whose fault any bad input within is: the suite's, the dataset's, the model's."""
+    try:
+        yield
+    except ShiftbenchError as error:
+        raise ShiftbenchError(f"{prefix}{error}") from None
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -10,7 +10,7 @@ import pluggy
 
 from shiftbench import builtin, hookspecs
 from shiftbench.data.dataset import Dataset
-from shiftbench.errors import ShiftbenchError, one_of, unknown
+from shiftbench.errors import ShiftbenchError, one_of, prefixing_errors, unknown
 from shiftbench.metrics.base import NEEDS, Metric
 from shiftbench.metrics.cost import Cost
 from shiftbench.models.base import Forecaster
@@ -54,7 +54,8 @@ class Registry:
         self._origins = {id(builtin): BUILT_IN}
         self._manager.register(builtin)
         for origin, plugin in (*_installed(), *((_describe(plugin), plugin) for plugin in plugins)):
-            if self._origins.setdefault(id(plugin), origin) is origin and not self._manager.is_registered(plugin):
+            if id(plugin) not in self._origins:  # it may come by an entry point and through pytest too
+                self._origins[id(plugin)] = origin
                 self._manager.register(plugin, name=str(id(plugin)))
         self._claims: dict[Kind, dict[str, list[Entry]]] = {}
 
@@ -79,13 +80,11 @@ class Registry:
             # One plugin at a time, since a hook's combined result does not say who gave what.
             for hook in getattr(self._manager.hook, HOOKS[kind]).get_hookimpls():
                 origin, values = self._origins[id(hook.plugin)], hook.function()
-                try:
+                with prefixing_errors(f"{HOOKS[kind]} in {origin}: "):
                     if not isinstance(values, list | tuple):
                         raise ShiftbenchError(f"it must return a list of instances, not {values!r}.")
                     for value in values:
                         claims.setdefault(name_of(kind, value), []).append(Entry(value, origin))
-                except ShiftbenchError as error:
-                    raise ShiftbenchError(f"{HOOKS[kind]} in {origin}: {error}") from None
             self._claims[kind] = claims
         return self._claims[kind]
 

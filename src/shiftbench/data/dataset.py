@@ -18,7 +18,7 @@ from shiftbench.data.sources import FileSource, FrameSource, Source
 from shiftbench.data.split import Split
 from shiftbench.data.table import Columns
 from shiftbench.digest import digest
-from shiftbench.errors import ShiftbenchError, counted, one_of, refuse_keywords
+from shiftbench.errors import ShiftbenchError, counted, one_of, prefixing_errors, refuse_keywords
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,10 +153,8 @@ class Dataset:
             season=self._season,
             timezone=self._timezone,
         )
-        try:
+        with prefixing_errors(f"dataset {self.name!r}: "):
             parts = self._split._cut(panel)
-        except ShiftbenchError as error:
-            raise ShiftbenchError(f"dataset {self.name!r}: {error}") from None
         usable = observed_before(panel, np.arange(len(panel)), parts.train_end) & (
             parts.test_end > parts.validation_end
         )
@@ -213,7 +211,7 @@ def _declare(
     if not isinstance(name, str) or not name:
         raise ShiftbenchError('a dataset needs a name, as in name="sales".')
     time, target, entity, past, known, na_values = columns
-    try:
+    with prefixing_errors(f"dataset {name!r}: "):
         if not isinstance(split, Split):
             raise ShiftbenchError(f"split={split!r} is not a Split. Write, for one, Split(train=0.8, test=0.2).")
         if season is not None and (isinstance(season, bool) or not isinstance(season, int | np.integer) or season < 1):
@@ -234,8 +232,6 @@ def _declare(
         spacing = None if frequency is None else Frequency.parse(frequency)
         rows = None if season is None else int(season)
         return Dataset(name, source, roles, split, Provenance(**card), rows, spacing, timezone, short_series)
-    except ShiftbenchError as error:
-        raise ShiftbenchError(f"dataset {name!r}: {error}") from None
 
 
 def _several(value: Any) -> tuple[Any, ...]:

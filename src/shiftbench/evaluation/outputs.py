@@ -86,8 +86,8 @@ def _array(what: str, given: object, shape: tuple[int | None, ...], describe: Ca
             f"It must be {expected}."
         )
     if not (finite := np.isfinite(values)).all():
-        window, step = place = np.argwhere(~finite)[0][:2]
-        value = np.atleast_1d(values[*place])[~np.atleast_1d(finite[*place])][0]
+        place = np.argwhere(~finite)[0]
+        window, step, value = place[0], place[1], values[*place]
         raise ShiftbenchError(
             f"returned {what} with {'NaN' if np.isnan(value) else value} at step {step + 1} "
             f"of {describe(int(window))}. Every value must be finite: a missing or masked one cannot be scored."

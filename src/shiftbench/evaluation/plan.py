@@ -10,7 +10,7 @@ from typing import Any
 from shiftbench.data.dataset import Dataset
 from shiftbench.data.sources import why_unavailable
 from shiftbench.digest import digest
-from shiftbench.errors import ShiftbenchError
+from shiftbench.errors import ShiftbenchError, prefixing_errors
 from shiftbench.evaluation.suite import Suite
 from shiftbench.metrics.base import Metric
 from shiftbench.models.base import Forecaster
@@ -41,6 +41,10 @@ class Cell:
         """The cell's place on each of `AXES`."""
         names = (self.suite.name, self.model.card.name, self.source.name, self.target.name, self.shift.name)
         return (*names, self.level, self.horizon, self.context, self.budget)
+
+    @property
+    def axes(self) -> dict[str, str | int]:
+        return dict(zip(AXES, self.key, strict=True))
 
     @property
     def level_name(self) -> str:
@@ -88,7 +92,7 @@ def make_plan(suite: Suite, registry: Registry, *, strict: bool = False) -> Plan
         entries = (registry.find(kind, each) if isinstance(each, str) else Entry(each, "the suite") for each in members)
         return {name_of(kind, entry.value): entry for entry in entries}
 
-    try:
+    with prefixing_errors(f"suite {suite.name!r}: "):
         models = resolve("model", suite.models)
         targets = resolve("dataset", suite.targets)
         sources = resolve("dataset", [] if suite.source is None else [suite.source])
@@ -99,8 +103,6 @@ def make_plan(suite: Suite, registry: Registry, *, strict: bool = False) -> Plan
                 raise ShiftbenchError(
                     f"the source and a target are different datasets, both called {name!r}. Rename one."
                 )
-    except ShiftbenchError as error:
-        raise ShiftbenchError(f"suite {suite.name!r}: {error}") from None
 
     scored = tuple(entry.value for entry in metrics.values())
     cells = []

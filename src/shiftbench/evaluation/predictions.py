@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftbench.data.arrays import Floats
 from shiftbench.data.parts import ROUNDING
-from shiftbench.errors import ShiftbenchError
+from shiftbench.errors import ShiftbenchError, prefixing_errors
 from shiftbench.evaluation.feed import Feed
 from shiftbench.evaluation.outputs import Output, read_output
 from shiftbench.models.base import Forecaster
@@ -40,11 +40,9 @@ def predict_all(
         started = time.perf_counter()
         returned = model.predict(inputs)
         found.seconds += time.perf_counter() - started
-        try:
+        with prefixing_errors(f"model {model.card.name!r} "):
             output = read_output(returned, (len(inputs), inputs.horizon), partial(_describe, feed, windows.start))
             _store(found, output, wanted, windows, total)
-        except ShiftbenchError as error:
-            raise ShiftbenchError(f"model {model.card.name!r} {error}") from None
         if scaled and (not wanted or wanted.keys() - found.methods.keys()):
             if found.context_scale is None:
                 found.context_scale = np.empty(total)

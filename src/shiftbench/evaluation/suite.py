@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 from shiftbench import census
 from shiftbench.data.dataset import Dataset
 from shiftbench.data.windows import Boundary
-from shiftbench.errors import ShiftbenchError, one_of, suggests_keywords
+from shiftbench.errors import ShiftbenchError, one_of, prefixing_errors, suggests_keywords
 from shiftbench.governance.leakage import CHECKS
 from shiftbench.metrics.base import Metric
 from shiftbench.models.base import Forecaster
@@ -80,7 +80,7 @@ class Suite:
     ) -> None:
         if not isinstance(name, str) or not name:
             raise ShiftbenchError(f'a suite needs a name, as in name="release", not {name!r}.')
-        try:
+        with prefixing_errors(f"suite {name!r}: "):
             one_of("boundary", boundary, ("strict", "origin"))
             one_of("calibration", calibration, ("source", "target"))
             one_of("contamination", contamination, ("forbid", "record"))
@@ -116,8 +116,6 @@ class Suite:
                 waive=_waivers(waive),
                 optional=optional,
             )
-        except ShiftbenchError as error:
-            raise ShiftbenchError(f"suite {name!r}: {error}") from None
         census.note(self)
 
     def __repr__(self) -> str:

@@ -1,13 +1,12 @@
 """The task that a cell declares, and the one that its shift makes of it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from shiftbench.data.windows import place
 from shiftbench.digest import stream
-from shiftbench.errors import NotApplicable, ShiftbenchError, counted, listing
+from shiftbench.errors import NotApplicable, ShiftbenchError, counted, listing, prefixing_errors
 from shiftbench.evaluation.plan import Cell
 from shiftbench.shifts.task import Task
 
@@ -60,12 +59,8 @@ def shifted_task(cell: Cell, declared: Task) -> Task:
     return task
 
 
-@contextmanager
-def blaming_shift(cell: Cell, method: str) -> Iterator[None]:
-    try:
-        yield
-    except ShiftbenchError as error:
-        raise ShiftbenchError(f"shift {cell.shift.name!r}, in {method}: {error}") from None
+def blaming_shift(cell: Cell, method: str) -> AbstractContextManager[None]:
+    return prefixing_errors(f"shift {cell.shift.name!r}, in {method}: ")
 
 
 def _check(task: object) -> None:

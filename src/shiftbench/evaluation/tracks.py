@@ -1,7 +1,7 @@
 """The zero-shot and few-shot tracks: from a task to a model's forecasts, with their intervals and costs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from shiftbench.data.arrays import Floats
@@ -48,10 +48,10 @@ class Track:
     bench: Bench
     pooled: bool  # a panel is involved, so conformal residuals are scaled
     calibration_windows: Callable[[], Use]  # called only if the model needs calibrating
-    _asked: set[str] = field(init=False)
 
-    def __post_init__(self) -> None:
-        self._asked = {metric.name for metric in self.cell.metrics}
+    @cached_property
+    def _asked(self) -> set[str]:
+        return {metric.name for metric in self.cell.metrics}
 
     @cached_property
     def ends(self) -> tuple[float, float]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftbench.data.arrays import Floats, Picks, read_only
-from shiftbench.errors import ShiftbenchError
+from shiftbench.errors import ShiftbenchError, prefixing_errors
 from shiftbench.metrics.base import Metric, Scored
 
 CHUNK = 1024  # windows scored at once: temporaries stay in the processor's cache
@@ -52,10 +52,8 @@ def _take(scored: Scored, windows: Picks) -> Scored:
 
 
 def _sums(metric: Metric, scored: Scored) -> Floats:
-    try:
+    with prefixing_errors(f"metric {metric.name!r}: "):
         sums = np.asarray(metric.statistic(scored), dtype=np.float64)
-    except ShiftbenchError as error:
-        raise ShiftbenchError(f"metric {metric.name!r}: {error}") from None
     windows = len(scored.truth)
     # The default `finish` reads one sum: given unsummed points, it would quietly score the first step alone.
     one_sum = type(metric).finish is Metric.finish

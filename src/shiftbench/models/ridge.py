@@ -35,7 +35,7 @@ class Ridge(Forecaster):
     covariates: bool
     fitted: _Fit | None = None
 
-    @property
+    @functools.cached_property
     def card(self) -> ModelCard:  # type: ignore[override]
         return ModelCard(
             name="ridge_multi" if self.covariates else "ridge_target",

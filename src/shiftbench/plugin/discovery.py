@@ -20,9 +20,8 @@ from shiftbench.registry import HOOKS, Registry
 @dataclass
 class _Found:
     plans: tuple[Plan, ...] = ()  # all that the module declares or imports
-    collected_at: dict[str, list[Plan]] = field(
-        default_factory=dict
-    )  # a variable, to the suites that become items there
+    # A variable, to the suites that become items there.
+    collected_at: dict[str, list[Plan]] = field(default_factory=dict)
     lost: str | None = None
 
 

@@ -8,7 +8,7 @@ import pyarrow.parquet
 
 from shiftbench.digest import digest
 from shiftbench.evaluation.outcome import Raw
-from shiftbench.evaluation.plan import AXES, Cell, slug
+from shiftbench.evaluation.plan import Cell, slug
 
 
 def file_name(cell: Cell) -> str:
@@ -17,10 +17,7 @@ def file_name(cell: Cell) -> str:
 
 
 def to_parquet(cell: Cell, raw: Raw) -> bytes:
-    about = dict(zip(AXES, cell.key, strict=True)) | {
-        "quantiles": cell.suite.quantiles,
-        "interval": cell.suite.interval,
-    }
+    about = {**cell.axes, "quantiles": cell.suite.quantiles, "interval": cell.suite.interval}
     tables = [_draw(raw, number) for number in range(len(raw.draws))]
     table = pa.concat_tables(tables, promote_options="default").replace_schema_metadata(
         {"shiftbench": json.dumps(about)}

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any
 
-from shiftbench.evaluation.plan import AXES, Cell
+from shiftbench.evaluation.plan import Cell
 
 
 def labels(cell: Cell) -> dict[str, Any]:
     """What pytest-benchmark names and groups a cell's timing by."""
-    params = dict(zip(AXES, cell.key, strict=True))
-    return {"group": cell.suite.name, "name": cell.id, "param": cell.id, "params": params}
+    return {"group": cell.suite.name, "name": cell.id, "param": cell.id, "params": cell.axes}
 
 
 def timing_of(cell: Cell, seconds: float) -> dict[str, Any]:
